@@ -1,0 +1,60 @@
+"""The binary under test, and the example pipelines that it runs."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from aws import Account, Stack
+from tools import ROOT, fail, say
+
+PIPELINES = ROOT / "pipelines"
+RUN_TIMEOUT_SECS = 300
+
+
+def cargo() -> str:
+    return shutil.which("cargo") or fail("cargo is not on PATH: install Rust first")
+
+
+@cache
+def binary() -> Path:
+    """The binary that SCRUBLINE_BIN names, or else a fresh build."""
+    if ready := os.environ.get("SCRUBLINE_BIN"):
+        found = shutil.which(ready) or fail(f"SCRUBLINE_BIN is not a program: {ready}")
+        return Path(found).resolve()
+    say("Building scrubline")
+    command = [cargo(), "build", "--locked", "--message-format=json-render-diagnostics"]
+    build = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True)
+    # Only Cargo knows where its settings put the result.
+    programs = (json.loads(line).get("executable") for line in build.stdout.splitlines())
+    return next(Path(path) for path in programs if path and Path(path).name == "scrubline")
+
+
+def run_once(pipeline: str, env: dict[str, str]) -> None:
+    """Runs a file of pipelines/ with a new key until it has nothing left to do."""
+    key = subprocess.check_output([binary(), "keygen"], env=env, text=True).strip()
+    say(f"scrubline run pipelines/{pipeline} --once")
+    # An empty working folder shows that relative paths start at the pipeline file.
+    with tempfile.TemporaryDirectory(prefix="scrubline-") as elsewhere:
+        subprocess.run(
+            [binary(), "run", PIPELINES / pipeline, "--once"],
+            cwd=elsewhere,
+            env=env | {"SCRUBLINE_KEY": key},
+            check=True,
+            timeout=RUN_TIMEOUT_SECS,
+        )
+
+
+def run_localstack_pipeline(endpoint: str, uploads: dict[str, bytes]) -> Stack:
+    """Creates what pipelines/localstack.yaml names, fills its source bucket and runs it."""
+    say("Creating buckets, queues and the notification, and uploading the samples")
+    account = Account(endpoint)
+    stack = Stack(
+        account, source="scrubline-raw", sink="scrubline-clean", queue="scrubline-inbound"
+    )
+    stack.upload(uploads)
+    run_once("localstack.yaml", account.environment() | {"LOCALSTACK_URL": endpoint})
+    return stack
