@@ -1,0 +1,91 @@
+//! Believable stand-ins, chosen by the key and the value.
+//!
+//! Identifiers are permuted, so distinct ones stay distinct. The word lists and every rule here are
+//! frozen: a change would give stored people new pseudonyms.
+
+mod codes;
+mod people;
+pub mod phone;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Outcome, Secrets, Subject};
+use crate::base::entity::{Entity, Kind};
+
+/// The country whose names and streets fakes have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+pub enum Locale {
+    #[default]
+    #[serde(rename = "en_US")]
+    UnitedStates,
+    #[serde(rename = "en_GB")]
+    Britain,
+    #[serde(rename = "de_DE")]
+    Germany,
+    #[serde(rename = "fr_FR")]
+    France,
+    #[serde(rename = "es_ES")]
+    Spain,
+}
+
+pub fn has_fake(entity: Entity) -> bool {
+    !matches!(entity.kind(), Kind::Token | Kind::Password | Kind::Other)
+}
+
+/// Whether the fake of a number is a number, and that of a date a date.
+pub fn keeps_type(entity: Entity) -> bool {
+    matches!(
+        entity.kind(),
+        Kind::Phone
+            | Kind::Card
+            | Kind::Ssn
+            | Kind::Code
+            | Kind::Digits
+            | Kind::Postcode
+            | Kind::Coordinate
+            | Kind::BirthDate
+            | Kind::Date
+    )
+}
+
+pub fn write(secrets: &Secrets, subject: &Subject, locale: Locale, scratch: &mut String, out: &mut String) -> Outcome {
+    let Some(entity) = subject.entity.filter(|&entity| has_fake(entity)) else { return Outcome::NoFake };
+    let text = subject.value.text.trim();
+    let mut people = people::People { secrets, locale, scratch };
+    match entity.kind() {
+        kind @ (Kind::FullName | Kind::GivenName | Kind::FamilyName) => people.name(text, kind, out),
+        Kind::Email => people.email(text, out),
+        Kind::Username => people.username(text, out),
+        Kind::Url => people.url(text, out),
+        Kind::Street => people.street(text, out),
+        Kind::BirthDate | Kind::Date => people.date(text, out),
+        Kind::Phone => phone::Phone::read(text).and_then(|phone| phone.push_fake(secrets, out)),
+        Kind::Card => codes::card(secrets, text, out),
+        Kind::Ssn => codes::ssn(secrets, text, out),
+        Kind::Iban => codes::iban(secrets, text, out),
+        Kind::Ip => codes::ip(secrets, text, out),
+        Kind::Mac => codes::mac(secrets, text, out),
+        Kind::Coordinate => codes::coordinates(secrets, text, out),
+        _ => codes::code(secrets, entity, text, out),
+    }
+    .into()
+}
+
+/// Appends `text` with the characters that `is_slot` picks replaced by `new`, in their letter case.
+fn push_in_layout(text: &str, is_slot: impl Fn(&u8) -> bool, new: &[u8], out: &mut String) {
+    let mut new = new.iter();
+    let is_lower =
+        !text.bytes().any(|byte| byte.is_ascii_uppercase()) && text.bytes().any(|byte| byte.is_ascii_lowercase());
+    out.extend(text.chars().map(|old| match (old.is_ascii() && is_slot(&(old as u8))).then(|| new.next()).flatten() {
+        Some(new) if is_lower || old.is_ascii_lowercase() => char::from(new.to_ascii_lowercase()),
+        Some(&new) => char::from(new),
+        None => old,
+    }));
+}
+
+/// A tweak that differs with the purpose and with what is kept of a value.
+fn tweak(purpose: u8, kept: &[u8], length: usize) -> u64 {
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    kept.iter().fold(u64::from(purpose) << 56 | (length as u64) << 40, mix)
+}

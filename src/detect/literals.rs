@@ -1,0 +1,236 @@
+//! What is anchored by fixed text rather than by digits: URLs, secrets and user names.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use super::scan::Scan;
+use crate::base::entity::{Entity, Kind};
+use crate::base::value::is_placeholder;
+
+#[derive(Clone, Copy)]
+enum Trigger {
+    Scheme,
+    Www,
+    Pem,
+    /// The start of a token of this entity.
+    Prefix(Entity),
+    /// Part of a word that may announce a secret or a user name. The cue tables decide.
+    Label,
+}
+
+const fn prefix(entity: &str) -> Trigger {
+    Trigger::Prefix(Entity::common(entity))
+}
+
+const TRIGGERS: [(Trigger, &[&str]); 14] = [
+    (Trigger::Scheme, &["://"]),
+    (Trigger::Www, &["www."]),
+    (Trigger::Pem, &["-----BEGIN "]),
+    (prefix("jwt"), &["eyJ"]),
+    (prefix("aws_access_key"), &["AKIA", "ASIA"]),
+    (prefix("github_token"), &["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-"]),
+    (prefix("google_data"), &["AIza", "ya29."]),
+    (prefix("slack_secrets"), &["xox"]),
+    (prefix("stripe_api_key"), &["sk_live_", "sk_test_", "pk_live_", "rk_live_"]),
+    (prefix("sendgrid_credentials"), &["SG."]),
+    (prefix("square_api_key"), &["sq0"]),
+    (prefix("facebook_data"), &["EAAC"]),
+    (prefix("generic_key"), &["sk-", "npm_", "hf_"]),
+    (
+        Trigger::Label,
+        &[
+            "assw",
+            "ASSW",
+            "pwd",
+            "PWD",
+            "Pwd",
+            "assphrase",
+            "asscode",
+            "ennwort",
+            "e passe",
+            "ontrase",
+            "enha",
+            "oken",
+            "OKEN",
+            "ecret",
+            "ECRET",
+            "key",
+            "Key",
+            "KEY",
+            "earer",
+            "ookie",
+            "uthorization",
+            "user",
+            "User",
+            "USER",
+            "ogin",
+            "andle",
+            "creen name",
+            "utzername",
+            "suario",
+            "SWIFT",
+            "wift",
+            "BIC",
+        ],
+    ),
+];
+
+static SEARCHER: LazyLock<Option<(AhoCorasick, Vec<Trigger>)>> = LazyLock::new(|| {
+    let pairs = TRIGGERS.iter().flat_map(|(trigger, texts)| texts.iter().map(move |text| (*text, *trigger)));
+    let (texts, triggers): (Vec<_>, _) = pairs.unzip();
+    let searcher =
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA)).build(texts);
+    Some((searcher.ok()?, triggers))
+});
+
+pub fn find(scan: &mut Scan) {
+    let Some((searcher, triggers)) = &*SEARCHER else { return };
+    let mut done = 0;
+    while let Some(hit) = searcher.find(aho_corasick::Input::new(scan.bytes).range(done..)) {
+        let end = match triggers[hit.pattern()] {
+            Trigger::Scheme => scan.url_with_scheme(hit.start()),
+            Trigger::Www => scan.url(hit.start(), hit.end()),
+            Trigger::Pem => scan.private_key(hit.start()),
+            Trigger::Prefix(entity) => scan.prefixed_token(hit.start(), entity),
+            Trigger::Label => scan.labelled(hit.end()),
+        };
+        done = end.unwrap_or(hit.end());
+    }
+}
+
+fn is_token_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+/// Whether a text is more like a key than like a word or a sentence.
+pub fn looks_random(text: &str) -> bool {
+    let capitals = text.bytes().skip(1).filter(u8::is_ascii_uppercase).count();
+    !text.contains(' ')
+        && (text.bytes().any(|byte| byte.is_ascii_digit())
+            || capitals >= 3 && capitals < text.len() - 1 && !text.contains('_'))
+}
+
+impl Scan<'_> {
+    fn url_with_scheme(&mut self, colon: usize) -> Option<usize> {
+        let start = self.text[..colon].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
+        let is_web =
+            ["http", "https", "ftp"].iter().any(|scheme| scheme.eq_ignore_ascii_case(&self.text[start..colon]));
+        if is_web && self.search.wants(Entity::URL) {
+            return self.url(start, colon + 3);
+        }
+        // As in `postgres://ann:secret@host`.
+        let user_end = self.run(colon + 3, is_token_byte);
+        let end = self.run(user_end, |byte| byte.is_ascii_graphic() && !matches!(byte, b'@' | b'/'));
+        (self.byte(user_end) == b':' && self.byte(end) == b'@' && end > user_end + 1)
+            .then(|| self.add(user_end + 1..end, Entity::common("password"), 0.9))
+    }
+
+    fn url(&mut self, start: usize, host: usize) -> Option<usize> {
+        if !self.search.wants(Entity::URL) || self.byte_before(start, 1).is_ascii_alphanumeric() {
+            return None;
+        }
+        let rest = &self.text[host..];
+        let ends_url = |c: char| c.is_whitespace() || "\"<>\\`|".contains(c) || !c.is_ascii() && !c.is_alphanumeric();
+        let mut tail = &rest[..rest.find(ends_url).unwrap_or(rest.len())];
+        let opens = tail.contains('(');
+        tail = tail.trim_end_matches(|c| ".,;:!?'*]}".contains(c) || c == ')' && !opens);
+        (tail.len() >= 3).then(|| self.add(start..host + tail.len(), Entity::URL, 0.8))
+    }
+
+    fn private_key(&mut self, start: usize) -> Option<usize> {
+        let rest = &self.text[start + "-----BEGIN ".len()..];
+        let (label, body) =
+            rest.split_once("-----").filter(|(label, _)| label.len() < 40 && label.contains("PRIVATE KEY"))?;
+        let body_start = self.text.len() - body.len();
+        // A key that is cut short is still a secret.
+        let base64_end = self.run(body_start, |byte| byte.is_ascii_alphanumeric() || b"+/=\r\n\\".contains(&byte));
+        let closing = format!("-----END {label}-----");
+        let end =
+            body.split("-----BEGIN ").next()?.find(&closing).map_or(base64_end, |at| body_start + at + closing.len());
+        Some(self.add(start..end, Entity::common("private_key"), 1.0))
+    }
+
+    fn prefixed_token(&mut self, start: usize, entity: Entity) -> Option<usize> {
+        if self.byte_before(start, 1).is_ascii_alphanumeric() || self.byte_before(start, 1) == b'-' {
+            return None;
+        }
+        let end = self.run(start, is_token_byte);
+        let token = self.text[start..end].trim_end_matches('.');
+        let is_whole = match entity.spec().name {
+            "jwt" => token.matches('.').count() >= 2 || token.contains(".eyJ"),
+            "aws_access_key" => {
+                token.len() == 20 && token.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+            }
+            "generic_key" | "sendgrid_credentials" | "slack_secrets" => {
+                looks_random(token) && token.split(['-', '_']).any(|part| part.len() >= 7)
+            }
+            _ => true,
+        };
+        // What is no token is passed over whole, which keeps the time linear.
+        Some(if is_whole && token.len() >= 20 { self.add(start..start + token.len(), entity, 0.95) } else { end })
+    }
+
+    /// The value after a label such as `password:`, `api_key=` or "username is".
+    fn labelled(&mut self, within_label: usize) -> Option<usize> {
+        const MAX_LABEL_BYTES: usize = 16;
+        let window = &self.bytes[within_label..self.bytes.len().min(within_label + MAX_LABEL_BYTES)];
+        let mut at = within_label
+            + window.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_' || !byte.is_ascii()).count();
+        at += [" name", " code", "/BIC"]
+            .iter()
+            .find(|word| self.bytes[at..].starts_with(word.as_bytes()))
+            .map_or(0, |word| word.len());
+        let gap_end = self.run(at, |byte| b" \t:=>\"'*`".contains(&byte));
+        let is_assigned = self.bytes[at..gap_end].iter().any(|byte| b":=>".contains(byte));
+        let verb = ["is ", "is: ", "was ", "to ", "Bearer ", "Basic "]
+            .iter()
+            .find(|verb| self.bytes[gap_end..].starts_with(verb.as_bytes()));
+        let start = self.run(gap_end + verb.map_or(0, |verb| verb.len()), |byte| b" \"'`".contains(&byte));
+        if gap_end == at || !self.byte(start).is_ascii_graphic() && !is_assigned {
+            return None;
+        }
+        let context = self.context(gap_end).filter(|context| context.distance == 0 && !context.is_header)?;
+        let is_labelled = |(entity, _): &&(Entity, bool)| {
+            matches!(entity.kind(), Kind::Password | Kind::Token | Kind::Username) || entity.spec().name == "swift_code"
+        };
+        let &(entity, is_strong) = context.cue.entities.iter().find(is_labelled)?;
+
+        let quote = Some(self.byte_before(start, 1)).filter(|byte| b"\"'`".contains(byte));
+        let stops: &[u8] = if entity.kind() == Kind::Password && !self.bytes[at..gap_end].contains(&b'=') {
+            b"\"<"
+        } else {
+            b"\"<&,;|"
+        };
+        let end = self.run(start, |byte| {
+            quote.map_or(!byte.is_ascii_whitespace() && !stops.contains(&byte), |quote| byte != quote && byte != b'\n')
+        });
+        let value = &self.text[start..end];
+        let value = if quote.is_some() { value } else { value.trim_end_matches(['.', ',', ')', ';', '\'', '}', ']']) };
+        let has_letter = value.contains(char::is_alphabetic);
+        let is_unlike_a_word =
+            value.contains(|c: char| !c.is_alphabetic() && !matches!(c, '-' | '\'' | '?' | ':' | '/'));
+        let is_nothing = is_placeholder(value)
+            || matches!(value, "true" | "false")
+            || value.starts_with(['<', '{', '[', '$', '*']) && !looks_random(value);
+        let holds = match entity.kind() {
+            _ if is_nothing => false,
+            Kind::Password => {
+                value.len() >= 3 && (is_assigned || quote.is_some() || is_unlike_a_word && value.len() >= 5)
+            }
+            Kind::Token => {
+                value.len() >= if is_strong && is_assigned { 8 } else { 16 }
+                    && (looks_random(value) || is_strong && is_assigned && !value.contains(' '))
+            }
+            Kind::Username if value.contains(['@', ' ', '/']) || !has_letter || value.len() < 3 => false,
+            Kind::Username => {
+                is_assigned && (is_strong || self.bytes[at..gap_end].contains(&b'='))
+                    || is_unlike_a_word && !value.ends_with('!')
+                    || is_strong && quote.is_some()
+            }
+            _ => entity.has_shape(value.as_bytes()),
+        };
+        // A value that is turned down is not searched again, unless it is short.
+        if holds { Some(self.add(start..start + value.len(), entity, 0.8)) } else { (end - start > 256).then_some(end) }
+    }
+}

@@ -1,0 +1,238 @@
+//! Works out the separator, the titles and the header from the first rows.
+
+use super::Table;
+use super::split::{Row, Splitter};
+use crate::base::date::WrittenDate;
+use crate::base::fault::Fault;
+use crate::base::value::is_placeholder;
+use crate::format::chunk::{BYTE_ORDER_MARK, after_line_break};
+use crate::format::{Format, Hints, ReadOptions};
+
+/// In order of preference.
+const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
+const JUDGED_ROWS: usize = 100;
+const JUDGED_COLUMNS: usize = 200;
+const MAX_TITLE_ROWS: usize = 30;
+
+/// A row that is not blank.
+struct Line {
+    start: usize,
+    next: usize,
+    width: usize,
+    filled: usize,
+    /// The first [`JUDGED_COLUMNS`] of them.
+    cells: Vec<String>,
+    follows_blank: bool,
+}
+
+impl Line {
+    fn is_comment(&self) -> bool {
+        self.cells[0].starts_with('#')
+    }
+
+    fn known_names(&self, hints: &dyn Hints) -> usize {
+        self.cells.iter().filter(|cell| hints.is_column_name(cell)).count()
+    }
+}
+
+/// The rows as one delimiter would have them.
+struct Reading {
+    delimiter: u8,
+    /// From the first row of the table on.
+    lines: Vec<Line>,
+    titles: usize,
+}
+
+impl Reading {
+    fn new(text: &str, start: usize, at_end: bool, delimiter: u8, hints: &dyn Hints) -> Self {
+        let (mut splitter, mut row) = (Splitter::new(text, start, delimiter), Row::default());
+        let (mut lines, mut follows_blank) = (Vec::new(), false);
+        while lines.len() < JUDGED_ROWS && splitter.read(&mut row).unwrap_or(false) && (at_end || row.next < text.len())
+        {
+            let filled = row.cells(text).filter(|cell| !cell.content.is_empty()).count();
+            if filled > 0 {
+                let shortened = |value: String| value.trim().chars().take(200).collect();
+                let cells = row.cells(text).take(JUDGED_COLUMNS).map(|cell| shortened(cell.to_value())).collect();
+                lines.push(Line { start: row.start, next: row.next, width: row.width(), filled, cells, follows_blank });
+            }
+            follows_blank = filled == 0;
+        }
+        let titles = count_titles(&lines, hints);
+        Self { delimiter, lines: lines.split_off(titles), titles }
+    }
+
+    fn width(&self) -> usize {
+        self.lines.first().map_or(0, |line| line.width)
+    }
+
+    /// In tenths, the share of rows that are as wide as the first.
+    fn evenness(&self) -> usize {
+        10 * self.lines.iter().filter(|line| line.width == self.width()).count() / self.lines.len().max(1)
+    }
+}
+
+/// The number of rows above the table. When in doubt it is none: a table whose header is taken
+/// for a title escapes its column rules, while the opposite mistake fails on a ragged row.
+fn count_titles(lines: &[Line], hints: &dyn Hints) -> usize {
+    let comments = lines.iter().take_while(|line| line.is_comment()).count();
+    let comments = match lines.get(comments) {
+        Some(first) if lines[..comments].iter().all(|line| line.width != first.width) => comments,
+        _ => 0,
+    };
+    let (mut titles, mut most_known) = (comments, 0);
+    for index in comments + 1..lines.len().min(MAX_TITLE_ROWS + 1) {
+        let (above, line, below) = (&lines[..index], &lines[index], &lines[index + 1..]);
+        most_known = most_known.max(above[index - 1].known_names(hints));
+        let is_set_apart = |at: usize| lines[at + 1..=index].iter().any(|line| line.follows_blank);
+        let is_labelled = |title: &Line| title.is_comment() || title.cells.iter().any(|cell| cell.contains(':'));
+        let may_be_title =
+            |(at, title): (usize, &Line)| title.filled < line.filled || is_labelled(title) || is_set_apart(at);
+        let is_plainly_title = |(at, title): (usize, &Line)| {
+            let is_sparse = 2 * title.filled <= line.filled && !title.cells[0].is_empty();
+            let holds_data = || title.cells.iter().any(|cell| !matches!(class(cell, hints), Class::Text | Class::None));
+            title.is_comment()
+                || title.filled < line.filled && (is_sparse || is_labelled(title) || is_set_apart(at) || holds_data())
+        };
+        let sets_the_width = 2 * below.iter().filter(|other| other.width == line.width).count() >= below.len();
+        if line.is_comment() && below.first().is_some_and(Line::is_comment)
+            || !sets_the_width
+            || !above.iter().enumerate().all(may_be_title)
+        {
+            continue;
+        }
+        let known = line.known_names(hints);
+        let wins = known > most_known || known == most_known && above.iter().enumerate().all(is_plainly_title);
+        if wins && !starts_with_data(&lines[index..], hints) {
+            titles = index;
+        }
+    }
+    titles
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    None,
+    Text,
+    Number,
+    Date,
+    Personal,
+}
+
+fn class(cell: &str, hints: &dyn Hints) -> Class {
+    let is_number = || {
+        cell.contains(|c: char| c.is_ascii_digit())
+            && cell.chars().all(|c| c.is_ascii_digit() || "+-.,%$€£ ".contains(c))
+    };
+    match () {
+        () if is_placeholder(cell) || cell == "\\N" => Class::None,
+        () if hints.is_personal_value(cell) => Class::Personal,
+        () if is_number() && !cell.contains(['-', '.']) || cell.parse::<f64>().is_ok() => Class::Number,
+        () if WrittenDate::read(cell).is_some() => Class::Date,
+        () if is_number() => Class::Number,
+        () => Class::Text,
+    }
+}
+
+/// Whether the first row is more like the rows below it than like their names.
+fn starts_with_data(lines: &[Line], hints: &dyn Hints) -> bool {
+    let Some((first, below)) = lines.split_first() else { return false };
+    // Files that were joined together repeat their header.
+    let below: Vec<_> =
+        below.iter().filter(|line| line.width == first.width && line.cells != first.cells).take(20).collect();
+    let (mut for_header, mut for_data, mut has_figures) = (0, 0, false);
+    for (index, cell) in first.cells.iter().enumerate() {
+        let column = below.iter().map(|line| &line.cells[index]);
+        let classes: Vec<_> =
+            column.clone().map(|cell| class(cell, hints)).filter(|class| *class != Class::None).collect();
+        let own = class(cell, hints);
+        let alike = classes.iter().filter(|&&class| class == own).count();
+        let mostly_typed = 2 * classes.iter().filter(|&&class| class != Class::Text).count() > classes.len();
+        match own {
+            Class::None => {}
+            Class::Text if column.clone().any(|other| other == cell) => for_data += 1,
+            Class::Text if hints.is_column_name(cell) || alike == 0 && mostly_typed => for_header += 1,
+            Class::Text => {}
+            Class::Personal if alike > 0 || classes.is_empty() || !mostly_typed => for_data += 1,
+            _ if alike > 0 || classes.is_empty() => has_figures = true,
+            _ => for_header += 1,
+        }
+    }
+    // Years and dates are common as names, so figures count only where nothing speaks for a header.
+    for_data >= for_header.max(1) || for_header == 0 && has_figures
+}
+
+/// The reading that gives the most regular table, and whether Excel's `sep=` line named it.
+fn best_reading(text: &str, at_end: bool, given: Option<u8>, hints: &dyn Hints) -> Reading {
+    let mut start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let first_line = text[start..].split(['\n', '\r']).next().unwrap_or_default();
+    let declared = match first_line.trim_matches('"').as_bytes() {
+        [s, e, p, b'=', delimiter] if [*s, *e, *p].eq_ignore_ascii_case(b"sep") => Some(*delimiter),
+        _ => None,
+    };
+    if declared.is_some() {
+        start = after_line_break(text.as_bytes(), start + first_line.len());
+    }
+    let read = |delimiter| Reading::new(text, start, at_end, delimiter, hints);
+    if let Some(delimiter) = given.or(declared) {
+        return read(delimiter);
+    }
+    let present =
+        DELIMITERS.into_iter().rev().filter(|&delimiter| memchr::memchr(delimiter, text.as_bytes()).is_some());
+    let merit = |reading: &Reading| {
+        (reading.evenness(), usize::MAX - reading.titles, reading.lines[0].known_names(hints), reading.width())
+    };
+    present.map(read).filter(|reading| reading.width() > 1).max_by_key(merit).unwrap_or_else(|| read(b','))
+}
+
+impl Table {
+    /// `text` is the first part of the input; `at_end` if it is all.
+    pub fn judge(
+        text: &str,
+        at_end: bool,
+        format: Format,
+        options: &ReadOptions,
+        hints: &dyn Hints,
+    ) -> Result<Self, Fault> {
+        // A `.tsv` without a tab is one column, whatever commas its values hold.
+        let is_tabbed = format == Format::Tsv && text.contains('\t');
+        let reading = best_reading(text, at_end, options.delimiter.or(is_tabbed.then_some(b'\t')), hints);
+        let reading = match reading.evenness() {
+            ..10 if format == Format::Tsv && options.delimiter.is_none() => {
+                best_reading(text, at_end, Some(b'\t'), hints)
+            }
+            _ => reading,
+        };
+        if reading.width() > options.limits.max_columns {
+            return Err(Fault::too_many_columns(options.limits.max_columns));
+        }
+        let mut table = Self {
+            delimiter: reading.delimiter,
+            table_start: 0,
+            records_start: 0,
+            names: Vec::new(),
+            options: options.clone(),
+        };
+        let Some(first) = reading.lines.first() else { return Ok(table) };
+        (table.table_start, table.records_start) = (first.start, first.start);
+        table.names = vec![String::new(); first.width];
+        if options.header.unwrap_or_else(|| !starts_with_data(&reading.lines, hints)) {
+            let mut row = Row::default();
+            Splitter::new(text, first.start, table.delimiter).read(&mut row)?;
+            table.names = row.cells(text).map(|cell| cell.to_value().trim().to_owned()).collect();
+            table.records_start = first.next;
+        }
+        Ok(table)
+    }
+}
+
+/// Whether a text with no telling name is a table. Prose and logs hold commas too, so the rows
+/// must be even, and the first must be names or plainly a record.
+pub fn looks_like_table(text: &str, at_end: bool, hints: &dyn Hints) -> bool {
+    let reading = best_reading(text, at_end, None, hints);
+    let Some(first) = reading.lines.first().filter(|first| first.width > 1) else { return false };
+    let is_terse =
+        |cell: &String| cell.len() <= 40 && cell.split_whitespace().count() <= 4 && !cell.ends_with(['.', '!', '?']);
+    let is_even = reading.evenness() >= 8 && reading.lines.len() > 1;
+    let has_names = 2 * first.known_names(hints) >= first.cells.len();
+    first.cells.iter().all(is_terse) && (has_names || is_even)
+}

@@ -1,0 +1,8 @@
+//! The `scrubline` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    scrubline::cli::main()
+}

@@ -1,0 +1,523 @@
+//! One input, from store to store. `run`, `backfill` and `transform` all come through here.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tempfile::SpooledTempFile;
+use tokio::time::Instant;
+
+use super::Resources;
+use crate::base::counts::Counts;
+use crate::base::fault::{Cause, Fault};
+use crate::base::key::push_hex;
+use crate::base::safe_name::SafeName;
+use crate::detect;
+use crate::engine::{self, Input, Output, Work};
+use crate::format::{Format, ReadOptions};
+use crate::sink::manifest::{Measured, Source};
+use crate::sink::{Batch, Contribution, Existing, Mirror, Provenance, Receipt, Sink};
+use crate::source::event::Notice;
+use crate::store::{Info, Object, Store, StoreError};
+use crate::worker::Model;
+
+/// How often an input may change under us before it is left for later.
+const MAX_ROUNDS: usize = 5;
+pub const CLOSED_PIPE: &str = "closed_pipe";
+pub const REPORT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skip {
+    TestEvent,
+    NotACreation,
+    FolderMarker,
+    FilteredOut,
+    UpToDate,
+    Gone,
+    /// Its source was deleted, and so was its copy.
+    Deleted,
+    /// `backfill` only announced it.
+    Enqueued,
+    DryRun,
+}
+
+impl Skip {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TestEvent => "test_event",
+            Self::NotACreation => "not_a_creation",
+            Self::FolderMarker => "folder_marker",
+            Self::FilteredOut => "filtered_out",
+            Self::UpToDate => "up_to_date",
+            Self::Gone => "object_gone",
+            Self::Deleted => "copy_deleted",
+            Self::Enqueued => "enqueued",
+            Self::DryRun => "dry_run",
+        }
+    }
+}
+
+/// Sorted by what is to be done next.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// `is_outage` if every other input would fare the same.
+    #[error("{message}")]
+    Retry { reason: &'static str, message: String, is_outage: bool },
+    #[error("{message}")]
+    Failed { reason: &'static str, message: String },
+    #[error("stopped before the end")]
+    Cancelled,
+}
+
+impl Failure {
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Retry { reason, .. } | Self::Failed { reason, .. } => reason,
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn reading(error: StoreError) -> Self {
+        let message = error.to_string();
+        match error {
+            StoreError::Refused(_) => Self::Failed { reason: "refused", message },
+            StoreError::ClosedPipe => Self::Failed { reason: CLOSED_PIPE, message },
+            StoreError::NotFound | StoreError::Changed => Self::Retry { reason: "changed", message, is_outage: false },
+            StoreError::Denied(_) => Self::Retry { reason: "denied", message, is_outage: false },
+            StoreError::Outage(_) => Self::Retry { reason: "outage", message, is_outage: true },
+        }
+    }
+
+    /// A destination that refuses one write will refuse the next.
+    pub fn writing(error: StoreError) -> Self {
+        match Self::reading(error) {
+            Self::Retry { reason: "denied", message, .. } => Self::Retry { reason: "denied", message, is_outage: true },
+            other => other,
+        }
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        let reason = match fault.cause() {
+            Cause::Io(error) => return Self::reading(error.into()),
+            Cause::Cancelled => return Self::Cancelled,
+            Cause::Limit { .. } => "limit",
+            Cause::Unsupported(_) => "unsupported",
+            Cause::Field { .. } | Cause::Uncovered { .. } | Cause::Expression { .. } => "policy",
+            Cause::Panic => "internal",
+            Cause::RaggedRow { .. }
+            | Cause::UnclosedQuote
+            | Cause::Json(_)
+            | Cause::Encoding(_)
+            | Cause::Compression(_)
+            | Cause::Parquet(_)
+            | Cause::Conversion(_) => "malformed",
+        };
+        Self::Failed { reason, message: fault.to_string() }
+    }
+}
+
+/// What happened to one input. It holds counts and safe names, never values.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub version: u32,
+    pub source: String,
+    pub destinations: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connector_version: Option<String>,
+    pub policy_fingerprint: String,
+    pub key_id: String,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+pub struct Written {
+    pub report: Report,
+    pub duration: Duration,
+    pub event_time: Option<Timestamp>,
+    pub unknown_times: u64,
+    /// The input is not done until each of these says so.
+    pub receipts: Vec<Receipt>,
+}
+
+impl Written {
+    pub async fn stored(mut self) -> Result<Self, Failure> {
+        for receipt in std::mem::take(&mut self.receipts) {
+            receipt.stored().await.map_err(Failure::writing)?;
+        }
+        Ok(self)
+    }
+}
+
+pub enum Done {
+    Written(Box<Written>),
+    Skipped(Skip),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Freshness {
+    /// What is up to date is left alone.
+    Checked,
+    /// It is written again.
+    Forced,
+    /// The same, with no look at either end before or after: for a user who names one output.
+    Unchecked,
+    /// As the first two, but nothing is written.
+    DryRun,
+    ForcedDryRun,
+}
+
+impl Freshness {
+    fn writes(self) -> bool {
+        !matches!(self, Self::DryRun | Self::ForcedDryRun)
+    }
+}
+
+/// The way from one source, through a model, to some sinks.
+pub struct Route {
+    pub store: Arc<dyn Store>,
+    pub prefix: String,
+    pub options: ReadOptions,
+    pub model: Arc<Model>,
+    pub label: Option<String>,
+    pub freshness: Freshness,
+    /// Whether anyone will read the reports.
+    pub reports: bool,
+    pub resources: Arc<Resources>,
+    mirrors: Vec<Arc<Mirror>>,
+    batches: Vec<Arc<Batch>>,
+    fingerprint: [u8; 32],
+    /// One for each destination that is being written, so that two events for it take turns.
+    turns: parking_lot::Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+/// One mirror's part in the work on one input.
+struct Copy {
+    mirror: Arc<Mirror>,
+    provenance: Provenance,
+    existing: Existing,
+}
+
+/// The outputs of one input, whole but not yet committed.
+struct Staged {
+    copies: Vec<(Copy, Measured)>,
+    records: Vec<SpooledTempFile>,
+    format: Format,
+    counts: Counts,
+}
+
+impl Route {
+    pub fn new(
+        store: Arc<dyn Store>,
+        prefix: &str,
+        options: ReadOptions,
+        model: Arc<Model>,
+        sinks: &[Sink],
+        resources: Arc<Resources>,
+    ) -> Self {
+        let mirrors = sinks
+            .iter()
+            .filter_map(|sink| if let Sink::Mirror(mirror) = sink { Some(mirror.clone()) } else { None })
+            .collect();
+        let batches = sinks
+            .iter()
+            .filter_map(|sink| if let Sink::Batch(batch) = sink { Some(batch.clone()) } else { None })
+            .collect();
+        let reports = sinks.iter().any(|sink| sink.destination().writes_reports);
+        // Limits decide whether there is output, not what it is.
+        let fingerprint =
+            model.fingerprint(&format!("{:?}", ReadOptions { limits: Default::default(), ..options.clone() }));
+        Self {
+            store,
+            prefix: prefix.into(),
+            options,
+            model,
+            label: None,
+            freshness: Freshness::Checked,
+            reports,
+            resources,
+            mirrors,
+            batches,
+            fingerprint,
+            turns: Default::default(),
+        }
+    }
+
+    pub fn batches(&self) -> &[Arc<Batch>] {
+        &self.batches
+    }
+
+    pub fn propagates_deletes(&self) -> bool {
+        self.mirrors.iter().any(|mirror| mirror.propagates_deletes)
+    }
+
+    /// The prefix is the user's own, and must survive for the sink to swap it.
+    fn scrubbed(&self, key: &str) -> String {
+        let kept = if key.starts_with(&self.prefix) { self.prefix.rfind('/').map_or(0, |slash| slash + 1) } else { 0 };
+        format!("{}{}", &key[..kept], self.model.scrub_key(&key[kept..]))
+    }
+
+    pub fn safe_name(&self, key: &str) -> SafeName {
+        detect::safe_name(&self.store.url(&self.scrubbed(key)))
+    }
+
+    /// Where each mirror keeps the copy of an input.
+    pub fn provenances(&self, key: &str) -> impl Iterator<Item = (&Arc<Mirror>, Provenance)> {
+        let key = self.scrubbed(key);
+        self.mirrors.iter().map(move |mirror| (mirror, mirror.provenance(&self.prefix, &key, &self.fingerprint)))
+    }
+
+    async fn take_turn(&self, key: &str) -> Option<tokio::sync::OwnedMutexGuard<()>> {
+        let destination = self.provenances(key).next()?.1.key;
+        let turn = {
+            let mut turns = self.turns.lock();
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let turn = turns.get(&destination).and_then(Weak::upgrade).unwrap_or_default();
+            turns.insert(destination, Arc::downgrade(&turn));
+            turn
+        };
+        Some(turn.lock_owned().await)
+    }
+
+    fn source(&self, info: &Info) -> Source {
+        let mut policy_fingerprint = String::new();
+        push_hex(&self.fingerprint[..16], &mut policy_fingerprint);
+        Source {
+            name: self.safe_name(&info.key).to_string(),
+            version: self.model.digest(&info.version),
+            policy_fingerprint,
+            key_id: self.model.key_id.clone(),
+        }
+    }
+
+    /// Brings the sinks in line with what the source now holds under this key.
+    ///
+    /// Replicas share no lock, so a slow one can write an old version over a new one. Whoever writes
+    /// therefore looks at the source again afterwards, and starts over if it has changed.
+    pub async fn sync(self: &Arc<Self>, notice: &Notice, is_removal: bool) -> Result<Done, Failure> {
+        let _turn = self.take_turn(&notice.key).await;
+        let mut last = Failure::reading(StoreError::Changed);
+        for _ in 0..MAX_ROUNDS {
+            match self.round(notice, is_removal).await {
+                Err(failure @ Failure::Retry { reason: "changed", .. }) => last = failure,
+                done => return done,
+            }
+        }
+        Err(last)
+    }
+
+    async fn round(self: &Arc<Self>, notice: &Notice, is_removal: bool) -> Result<Done, Failure> {
+        let started = Instant::now();
+        // A mirror shows the newest content, and a batch holds each version once.
+        let version_id = notice.version_id.as_deref().filter(|_| self.mirrors.is_empty());
+        let (object, copies) = tokio::join!(self.store.get(&notice.key, version_id), self.copies(&notice.key));
+        let object = match object {
+            Err(StoreError::NotFound) => return self.remove(&notice.key).await,
+            other => other.map_err(Failure::reading)?,
+        };
+        let (info, source, mut stale) = (object.info.clone(), self.source(&object.info), Vec::new());
+        for copy in copies? {
+            let may_skip = matches!(self.freshness, Freshness::Checked | Freshness::DryRun);
+            if !may_skip
+                || !copy
+                    .mirror
+                    .is_up_to_date(&copy.provenance, &copy.existing, &source)
+                    .await
+                    .map_err(Failure::writing)?
+            {
+                stale.push(copy);
+            }
+        }
+        let feeds_batches = !self.batches.is_empty() && !is_removal;
+        if stale.is_empty() && !feeds_batches {
+            return Ok(Done::Skipped(Skip::UpToDate));
+        }
+        if !self.freshness.writes() {
+            return Ok(Done::Skipped(Skip::DryRun));
+        }
+        let has_copies = !stale.is_empty();
+        let (report, records, format) = self.write(object, self.options.clone(), stale, feeds_batches, &source).await?;
+        if has_copies && self.freshness != Freshness::Unchecked {
+            match self.store.head(&notice.key).await {
+                Ok(now) if now.version != info.version => return Err(Failure::reading(StoreError::Changed)),
+                Err(StoreError::NotFound) => _ = self.remove(&notice.key).await?,
+                other => _ = other.map_err(Failure::reading)?,
+            }
+        }
+        self.contribute(report, records, format, source, notice.time, started).await
+    }
+
+    /// For an input that is in no store, and so cannot change or be read again.
+    pub async fn take(self: &Arc<Self>, object: Object, options: ReadOptions) -> Result<Done, Failure> {
+        let (started, source, copies) =
+            (Instant::now(), self.source(&object.info), self.copies(&object.info.key).await?);
+        let (report, records, format) = self.write(object, options, copies, true, &source).await?;
+        self.contribute(report, records, format, source, None, started).await
+    }
+
+    async fn copies(&self, key: &str) -> Result<Vec<Copy>, Failure> {
+        let mut copies = Vec::new();
+        for (mirror, provenance) in self.provenances(key) {
+            let existing = if self.freshness == Freshness::Unchecked {
+                Existing::Unknown
+            } else {
+                mirror.existing(&provenance).await.map_err(Failure::writing)?
+            };
+            copies.push(Copy { mirror: mirror.clone(), provenance, existing });
+        }
+        Ok(copies)
+    }
+
+    async fn remove(&self, key: &str) -> Result<Done, Failure> {
+        let mut skip = Skip::Gone;
+        for (mirror, provenance) in
+            self.provenances(key).filter(|(mirror, _)| mirror.propagates_deletes && self.freshness.writes())
+        {
+            if mirror.remove(&provenance).await.map_err(Failure::writing)? {
+                skip = Skip::Deleted;
+            }
+        }
+        if skip == Skip::Gone {
+            return Ok(Done::Skipped(skip));
+        }
+        // Another replica may have copied a new object of this name just before the deletion.
+        match self.store.head(key).await {
+            Err(StoreError::NotFound) => Ok(Done::Skipped(skip)),
+            other => Err(Failure::reading(other.err().unwrap_or(StoreError::Changed))),
+        }
+    }
+
+    /// Transforms an input, commits its copies, and gives the records that are meant for batches.
+    async fn write(
+        self: &Arc<Self>,
+        object: Object,
+        options: ReadOptions,
+        copies: Vec<Copy>,
+        feeds_batches: bool,
+        source: &Source,
+    ) -> Result<(Report, Vec<SpooledTempFile>, Format), Failure> {
+        let resources = &self.resources;
+        let _room = resources
+            .cancel
+            .run_until_cancelled(resources.admit(&object.info.key, object.info.size, copies.len()))
+            .await
+            .ok_or(Failure::Cancelled)?;
+        let (route, own_source) = (self.clone(), source.clone());
+        let (staged, result) =
+            tokio::task::spawn_blocking(move || route.stage(object, &options, copies, feeds_batches, &own_source))
+                .await
+                .map_err(|_| Fault::from(Cause::Panic))?;
+        let destinations = staged
+            .copies
+            .iter()
+            .map(|(copy, _)| detect::safe_name(&copy.mirror.destination.store.url(&copy.provenance.key)).to_string())
+            .collect();
+        let Source { name, policy_fingerprint, key_id, .. } = source.clone();
+        let report = Report {
+            version: REPORT_VERSION,
+            source: name,
+            destinations,
+            connector_version: self.label.clone(),
+            policy_fingerprint,
+            key_id,
+            counts: staged.counts,
+        };
+        let mut result = result;
+        for (copy, output) in staged.copies {
+            match result {
+                Ok(()) => {
+                    result = copy
+                        .mirror
+                        .commit(&copy.provenance, output, source, report.counts.records_out, &report)
+                        .await
+                        .map(drop)
+                        .map_err(Failure::writing)
+                }
+                Err(_) => output.staged.abort().await,
+            }
+        }
+        result.map(|()| (report, staged.records, staged.format))
+    }
+
+    /// Runs the engine. What is staged comes back even after a failure, to be aborted.
+    fn stage(
+        &self,
+        object: Object,
+        options: &ReadOptions,
+        copies: Vec<Copy>,
+        feeds_batches: bool,
+        source: &Source,
+    ) -> (Staged, Result<(), Failure>) {
+        let mut staged =
+            Staged { copies: Vec::new(), records: Vec::new(), format: Format::Raw, counts: Counts::default() };
+        let run = || -> Result<(), Failure> {
+            let (first, later) = self.model.stages.split_first().ok_or(Fault::from(Cause::Panic))?;
+            let resources = &self.resources;
+            let work = Work {
+                cancel: resources.cancel.clone(),
+                progress: Some(&resources.progress),
+                reports: self.reports,
+                ..Work::new(&**first, options, &resources.threads)
+            };
+            let opened = work.open(Input { name: &object.info.key, stream: object.stream, ranges: object.ranges })?;
+            staged.format = opened.format();
+            for copy in copies {
+                let output = copy
+                    .mirror
+                    .stage(&copy.provenance, &copy.existing, source, staged.format)
+                    .map_err(Failure::writing)?;
+                staged.copies.push((copy, output));
+            }
+            staged.records = self.batches.iter().filter(|_| feeds_batches).map(|_| engine::spool_file()).collect();
+            let to_mirrors = staged
+                .copies
+                .iter_mut()
+                .map(|(copy, output)| (copy.provenance.shape, output as &mut (dyn Write + Send)));
+            let to_batches = self
+                .batches
+                .iter()
+                .zip(&mut staged.records)
+                .map(|(batch, spool)| (batch.intake(staged.format), spool as _));
+            staged.counts = opened.run_through(
+                later,
+                to_mirrors.chain(to_batches).map(|(shape, writer)| Output { shape, writer }).collect(),
+            )?;
+            Ok(())
+        };
+        let result = run();
+        (staged, result)
+    }
+
+    async fn contribute(
+        &self,
+        report: Report,
+        records: Vec<SpooledTempFile>,
+        format: Format,
+        source: Source,
+        event_time: Option<Timestamp>,
+        started: Instant,
+    ) -> Result<Done, Failure> {
+        let mut receipts = Vec::new();
+        for (batch, lines) in self.batches.iter().cloned().zip(records) {
+            let contribution =
+                Contribution { lines, source: source.clone(), format, time: event_time.unwrap_or_else(Timestamp::now) };
+            receipts.push(
+                tokio::task::spawn_blocking(move || batch.add(contribution))
+                    .await
+                    .map_err(|_| Fault::from(Cause::Panic))??,
+            );
+        }
+        let unknown_times = receipts.iter().map(|receipt| receipt.unknown_times).sum();
+        Ok(Done::Written(Box::new(Written {
+            report,
+            duration: started.elapsed(),
+            event_time,
+            unknown_times,
+            receipts,
+        })))
+    }
+}

@@ -1,0 +1,23 @@
+//! The pipeline file, checked and compiled, and the running of its connectors.
+
+mod backfill;
+mod check;
+mod connect;
+pub mod file;
+pub mod job;
+mod loops;
+mod poller;
+mod resources;
+mod run;
+pub mod stats;
+mod stream;
+
+#[cfg(test)]
+mod simulation;
+
+pub use backfill::{Backfill, for_each_object};
+pub use check::{Pipeline, Place};
+pub use connect::{Connector, Running};
+pub use loops::real_path;
+pub use resources::Resources;
+pub use run::Shutdown;

@@ -1,0 +1,97 @@
+//! What every connector of the process shares: threads, memory and AWS credentials.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::sync::CancellationToken;
+
+use super::check::Place;
+use crate::engine::Threads;
+use crate::sink::BatchBudget;
+use crate::store::aws::Aws;
+use crate::store::{LocalStore, PartBudget, S3Store, Store, WriteSettings};
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+const LEAST_BUDGET: u64 = 32 * MIB;
+const BUDGET_PER_THREAD: u64 = 128 * MIB;
+
+pub struct Resources {
+    pub threads: Arc<Threads>,
+    pub aws: Aws,
+    pub parts: PartBudget,
+    pub batches: Arc<BatchBudget>,
+    /// Work in progress is abandoned once this is cancelled.
+    pub cancel: CancellationToken,
+    /// Bytes read so far, as they are stored.
+    pub progress: AtomicU64,
+    /// For inputs in progress, in KiB.
+    inputs: Semaphore,
+    inputs_kib: u64,
+}
+
+/// The memory limit of the container, under either version of cgroups.
+fn container_limit() -> Option<u64> {
+    let own = std::fs::read_to_string("/proc/self/cgroup")
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix("0::").map(String::from))
+        .unwrap_or_default();
+    let groups =
+        std::path::Path::new(&own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
+    groups
+        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()])
+        .filter_map(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok())
+        .min()
+}
+
+impl Resources {
+    /// The budget covers buffers, not the whole process, so by default it is at most half a container's limit.
+    pub fn new(threads: Option<NonZeroUsize>, memory_mib: Option<u64>) -> Arc<Self> {
+        let threads = Arc::new(Threads::new(threads));
+        let by_default = || {
+            (BUDGET_PER_THREAD * (threads.count() as u64 + 1))
+                .min(container_limit().map_or(u64::MAX, |limit| limit / 2))
+        };
+        let budget = memory_mib.map_or_else(by_default, |mib| mib.saturating_mul(MIB)).clamp(LEAST_BUDGET, 1 << 40);
+        let inputs_kib = budget / 2 / KIB;
+        Arc::new(Self {
+            parts: PartBudget::new((budget / 4) as usize),
+            batches: BatchBudget::new((budget / 4) as usize, threads.clone()),
+            threads,
+            aws: Aws::default(),
+            cancel: CancellationToken::new(),
+            progress: AtomicU64::new(0),
+            inputs: Semaphore::new(inputs_kib as usize),
+            inputs_kib,
+        })
+    }
+
+    /// Most of an object's time goes on waiting for the network, so many are in progress for each thread.
+    pub fn default_max_active(&self) -> usize {
+        (16 * self.threads.count()).clamp(32, 256)
+    }
+
+    /// Waits until there is room for an input. Any one input fits when it is alone.
+    pub async fn admit(&self, key: &str, size: u64, outputs: usize) -> Option<SemaphorePermit<'_>> {
+        let (plain, codec) = crate::codec::Codec::split_suffix(key);
+        let is_parquet = crate::format::Format::split_suffix(plain).1 == Some(crate::format::Format::Parquet);
+        // Text streams, through its first part, a few chunks and one part for each output. Parquet holds row groups.
+        let most = if is_parquet { 192 * MIB } else { 8 * MIB } + 8 * MIB * outputs as u64;
+        let growth = if is_parquet || codec.is_some() { 32 } else { 4 };
+        let needed = (128 * KIB + size.saturating_mul(growth)).min(most) / KIB;
+        self.inputs.acquire_many(needed.min(self.inputs_kib) as u32).await.ok()
+    }
+
+    /// `is_durable` makes a folder wait for the disk.
+    pub async fn store(&self, place: &Place, writing: WriteSettings, is_durable: bool) -> Arc<dyn Store> {
+        match place {
+            Place::Bucket { name, client } => {
+                Arc::new(S3Store::new(&self.aws, name, client, writing, self.parts.clone()).await)
+            }
+            Place::Folder(path) => Arc::new(LocalStore::new(path.clone(), is_durable)),
+        }
+    }
+}

@@ -1,0 +1,565 @@
+//! Decides on each value. Every format goes through here, so a rule means the same in all of them.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::field::{Field, WholeRule};
+use super::file::FoundIn;
+use super::plan::{Does, Plan};
+use super::row::Row;
+use super::session::{Session, whole_name};
+use super::tally::{Change, Listing, Tally};
+use crate::action::{Action, Actor, Outcome, Subject};
+use crate::base::counts::Counts;
+use crate::base::entity::{Entity, Kind};
+use crate::base::fault::{Cause, Fault};
+use crate::base::safe_name::SafeName;
+use crate::base::value::{Basis, Edits, Reason, Type, Value, Verdict, is_json_number};
+use crate::detect::columns::resemble;
+use crate::detect::{self, Finding, RecordFacts};
+use crate::format::json::ValueEditor;
+use crate::format::{Editor, FieldId, Handling};
+
+/// JSON within a string within JSON, and so on. Deeper than this it is scanned as text.
+const MAX_EMBEDDING: usize = 8;
+const MAX_EMBEDDED_DEPTH: usize = 128;
+/// Bounds on what one thread remembers of repeated values.
+const MAX_REMEMBERED: usize = 32 << 10;
+const MAX_REMEMBERED_BYTES: usize = 100;
+const PATIENCE: u32 = 8 << 10;
+const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+struct Known {
+    field: Rc<Field>,
+    children: HashMap<Box<str>, FieldId>,
+    tally: Tally,
+    /// Whether its name, or that of a field that holds it, may need masking in a report.
+    is_name_personal: bool,
+    memory: Option<Box<Memory>>,
+    column: Option<minijinja::Value>,
+}
+
+/// The results for values that have come before.
+#[derive(Default)]
+struct Memory {
+    results: HashMap<Box<str>, (Type, Verdict, Edits)>,
+    hits: u32,
+    misses: u32,
+}
+
+/// What a rule is applied to.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    id: FieldId,
+    field: &'a Field,
+    value: Value<'a>,
+    entity: Option<Entity>,
+    score: f32,
+    basis: Basis,
+    rule: usize,
+}
+
+pub struct Scrubber<'s> {
+    session: &'s Session<'s>,
+    plan: &'s Plan,
+    fields: Vec<Known>,
+    actors: Vec<Actor<'s>>,
+    row: Row,
+    facts: RecordFacts,
+    found: Vec<Finding>,
+    /// One for each depth of JSON within strings.
+    embedded: Vec<Option<Box<ValueEditor>>>,
+    depth: usize,
+    remembered: usize,
+    record: u64,
+    listing: Listing,
+    pub changes: Vec<Change>,
+}
+
+impl<'s> Scrubber<'s> {
+    pub(super) fn new(session: &'s Session<'s>, listing: Listing) -> Self {
+        let mut scrubber = Self {
+            session,
+            plan: &session.policy.plan,
+            fields: Vec::new(),
+            actors: session.policy.secrets.iter().map(Actor::new).collect(),
+            row: Row::default(),
+            facts: RecordFacts::default(),
+            found: Vec::new(),
+            embedded: (0..MAX_EMBEDDING).map(|_| None).collect(),
+            depth: 0,
+            remembered: 0,
+            record: 0,
+            listing,
+            changes: Vec::new(),
+        };
+        scrubber.add(Field::new(session, None, String::new(), ""), false);
+        scrubber
+    }
+
+    fn add(&mut self, field: Field, is_name_personal: bool) -> FieldId {
+        let (id, repeats) = (FieldId(self.fields.len() as u32), field.repeats);
+        self.fields.push(Known {
+            field: Rc::new(field),
+            children: HashMap::default(),
+            tally: Tally::default(),
+            is_name_personal,
+            memory: None,
+            column: None,
+        });
+        if repeats {
+            self.expect_repeats(id);
+        }
+        id
+    }
+
+    pub(super) fn known(&self, field: FieldId) -> &Field {
+        &self.fields[field.index()].field
+    }
+
+    /// About how many fields it has met that the input's first part lacks.
+    pub fn late_field_count(&self) -> usize {
+        self.fields.len().saturating_sub(self.session.column_count())
+    }
+
+    /// Moves what has been counted so far into `counts`.
+    pub fn move_counts(&mut self, counts: &mut Counts) {
+        for Known { field, tally, is_name_personal, .. } in &mut self.fields {
+            let name = if *is_name_personal { detect::safe_name(&field.name) } else { SafeName::trusted(&field.name) }
+                .to_string();
+            tally.drain_into(&name, self.plan, counts, |rule| self.session.note_match(rule.into()));
+            if field.handling.drops && !field.path.is_empty() {
+                counts.add_dropped_field(&name);
+            }
+        }
+    }
+
+    #[inline]
+    fn decide(&mut self, id: FieldId, field: &Field, value: Value, edits: &mut Edits) -> Result<Verdict, Fault> {
+        let applies = |whole: &WholeRule| {
+            let is_entity = || {
+                (!whole.if_resembling || field.entity.is_some_and(|entity| resemble(entity, value.text.trim())))
+                    && !self.plan.detector.allows(value.text)
+            };
+            self.row.meets(&self.plan.rules[whole.index].when)
+                && (!whole.by_entity || value.of_type != Type::Boolean && is_entity())
+        };
+        match field
+            .direct
+            .filter(|_| value.of_type != Type::Boolean)
+            .or_else(|| field.whole.iter().copied().find(applies))
+        {
+            Some(whole) if !self.plan.rules[whole.index].does(&Action::Keep) => {
+                let (score, basis) = match (whole.by_entity, whole.if_resembling) {
+                    (false, _) => (1.0, Basis::Rule),
+                    (true, false) => (1.0, Basis::Header),
+                    (true, true) => (0.8, Basis::Values),
+                };
+                let (verdict, reason) = self.apply(
+                    Target { id, field, value, entity: field.entity, score, basis, rule: whole.index },
+                    &mut edits.text,
+                )?;
+                edits.reason = Some(reason);
+                Ok(verdict)
+            }
+            None if field.drops_rest => Ok(Verdict::Drop),
+            _ if value.of_type == Type::Boolean || !field.enters_json => Ok(Verdict::Keep),
+            keeping => self.scan(id, field, value, keeping.map_or(usize::MAX, |keep| keep.index), edits),
+        }
+    }
+
+    /// Only the rules before `limit` apply.
+    #[inline]
+    fn scan(
+        &mut self,
+        id: FieldId,
+        field: &Field,
+        value: Value,
+        limit: usize,
+        edits: &mut Edits,
+    ) -> Result<Verdict, Fault> {
+        if matches!(value.text.trim_ascii_start().as_bytes(), [b'{' | b'[', _, _, ..])
+            && let Some(verdict) = self.scan_embedded(id, value.text, edits)?
+        {
+            return Ok(verdict);
+        }
+        self.find_facts(field, value);
+        self.plan.detector.find(value.text, &field.search, &mut self.found);
+        if self.found.is_empty() {
+            return Ok(Verdict::Keep);
+        }
+        let rules = &field.spans[..field.spans.partition_point(|&rule| rule < limit)];
+        self.apply_to_findings(id, field, value, rules, true, edits)
+    }
+
+    /// Starts `self.found` anew, with what the record's other fields give away.
+    #[inline]
+    fn find_facts(&mut self, field: &Field, value: Value) {
+        self.found.clear();
+        if field.takes_facts && value.of_type == Type::Text {
+            self.facts.find(value.text, &field.search, &mut self.found);
+        }
+    }
+
+    /// Nothing if the text is not JSON after all.
+    fn scan_embedded(&mut self, id: FieldId, text: &str, edits: &mut Edits) -> Result<Option<Verdict>, Fault> {
+        let Some(slot) = self.embedded.get_mut(self.depth).filter(|_| text.trim_ascii_end().ends_with(['}', ']']))
+        else {
+            return Ok(None);
+        };
+        let mut editor = slot.take().unwrap_or_default();
+        let start = text.len() - text.trim_ascii_start().len();
+        let is_json =
+            editor.tape.read(text, start, MAX_EMBEDDED_DEPTH).is_ok_and(|end| end == text.trim_ascii_end().len());
+        self.depth += 1;
+        let stays = is_json.then(|| {
+            editor.name_fields(text, id, self, false);
+            editor.edit(text, self, edits)
+        });
+        self.depth -= 1;
+        self.embedded[self.depth] = Some(editor);
+        Ok(stays.transpose()?.map(|stays| if stays { edits.span_verdict() } else { Verdict::DropRecord }))
+    }
+
+    /// Applies to each of `self.found` the first of `rules` that covers it. A key or a title is no
+    /// value: it can only get other text.
+    fn apply_to_findings(
+        &mut self,
+        id: FieldId,
+        field: &Field,
+        value: Value,
+        rules: &[usize],
+        is_value: bool,
+        edits: &mut Edits,
+    ) -> Result<Verdict, Fault> {
+        for index in 0..self.found.len() {
+            let Finding { range, entity, score, basis } = self.found[index].clone();
+            let covers = |&&rule: &&usize| {
+                self.plan.rules[rule].entities.is_none_or(|entities| entities.contains(entity))
+                    && self.row.meets(&self.plan.rules[rule].when)
+            };
+            let Some(&rule) = rules.iter().find(covers) else { continue };
+            let takes_value =
+                is_value && (range.len() == value.text.len() || self.plan.rules[rule].found_in == FoundIn::Values);
+            let written = if takes_value { value.text } else { &value.text[range.clone()] };
+            let decoded = detect::percent_decode(written)
+                .filter(|_| !matches!(entity.kind(), Kind::Url | Kind::Token | Kind::Password) && !entity.is_custom());
+            let part = Value {
+                text: decoded.as_ref().map_or(written, |decoded| &decoded.text),
+                of_type: if takes_value { value.of_type } else { Type::Text },
+            };
+            let start = edits.text.len();
+            let (verdict, mut reason) = self
+                .apply(Target { id, field, value: part, entity: Some(entity), score, basis, rule }, &mut edits.text)?;
+            match verdict {
+                Verdict::Keep => continue,
+                Verdict::Null | Verdict::Drop | Verdict::DropRecord if !is_value => {
+                    edits.text.push_str(&self.session.policy.labels[reason.entity.unwrap_or(entity).index()]);
+                    reason.unreadable = true;
+                }
+                Verdict::Drop if !takes_value => {}
+                Verdict::Text | Verdict::Typed if decoded.is_some() => {
+                    let new = edits.text.split_off(start);
+                    edits.text.extend(utf8_percent_encode(&new, URL_SAFE));
+                }
+                Verdict::Text | Verdict::Typed if !takes_value => {}
+                _ => {
+                    let new = edits.text.split_off(start);
+                    edits.clear();
+                    edits.text.push_str(&new);
+                    edits.reason = Some(reason);
+                    return Ok(verdict);
+                }
+            }
+            edits.close_span(if takes_value { 0..value.text.len() } else { range }, Some(reason));
+            if takes_value {
+                break;
+            }
+        }
+        Ok(edits.span_verdict())
+    }
+
+    /// Runs a rule's action, and its fallbacks if need be. New text is appended to `out`.
+    #[inline]
+    fn apply(&mut self, target: Target, out: &mut String) -> Result<(Verdict, Reason), Fault> {
+        let Target { id, field, value, score, basis, .. } = target;
+        let rule = &self.plan.rules[target.rule];
+        let mut entity = rule.as_entity.or(target.entity);
+        // Given and family names are told apart only for those who ask.
+        let is_part_of_name = |own: Entity| {
+            matches!(own.kind(), Kind::GivenName | Kind::FamilyName)
+                && !rule.spelt_out.contains(own)
+                && rule.as_entity.is_none()
+        };
+        let shown = entity.map(|own| if is_part_of_name(own) { Entity::PERSON_NAME } else { own });
+        let mut reason = Reason { entity: shown, score, basis, rule: target.rule as u16, unreadable: false };
+        let label = shown.map_or("<REDACTED>", |shown| &self.session.policy.labels[shown.index()]);
+        let start = out.len();
+        for (tried, step) in rule.steps.iter().enumerate() {
+            let action = match &step.does {
+                Does::Action(action) => action,
+                Does::Expression(expression) => {
+                    let row = if expression.reads_row { self.row.object() } else { minijinja::Value::UNDEFINED };
+                    let column = self.fields[id.index()].column.get_or_insert_with(|| field.name.as_str().into());
+                    let failed = |kind| Cause::Expression { field: detect::safe_name(&field.name), kind };
+                    return Ok((expression.evaluate(value, column, row, out).map_err(failed)?, reason));
+                }
+                Does::Fail => {
+                    let entity = SafeName::trusted(shown.map_or("personal data", |shown| self.plan.entity_name(shown)));
+                    return Err(Cause::Uncovered { field: detect::safe_name(&field.name), entity }.into());
+                }
+            };
+            if entity.is_none() && matches!(action, Action::Fake { .. }) {
+                entity = self.plan.detector.whole(value.text.trim()).map(|finding| finding.entity);
+            }
+            let by = if step.by.is_empty() { None } else { self.row.joined(&step.by) };
+            let subject = Subject {
+                value,
+                entity,
+                label,
+                is_canonical: rule.entities.is_some() || rule.as_entity.is_some(),
+                habits: field.habits,
+                by: by.as_deref(),
+            };
+            let actor = &mut self.actors[step.keying];
+            let outcome = if by.is_none() && !step.by.is_empty() {
+                Outcome::Unreadable
+            } else {
+                actor.apply(action, &subject, out)
+            };
+            let verdict = match outcome {
+                Outcome::Written if value.of_type != Type::Text && action.keeps_type(entity) => {
+                    typed(value.of_type, out, start)
+                }
+                Outcome::Written => Verdict::Text,
+                Outcome::Kept => Verdict::Keep,
+                Outcome::Null => Verdict::Null,
+                Outcome::Drop => Verdict::Drop,
+                Outcome::DropRecord => Verdict::DropRecord,
+                Outcome::Failed(problem) => return Err(self.fault(id, problem)),
+                Outcome::NoFake if tried + 1 == rule.steps.len() => {
+                    actor.apply(&Action::Hash { length: 64 }, &subject, out);
+                    Verdict::Text
+                }
+                Outcome::NoFake | Outcome::Unreadable => {
+                    out.truncate(start);
+                    continue;
+                }
+            };
+            return Ok((verdict, reason));
+        }
+        reason.unreadable = true;
+        if value.of_type != Type::Text {
+            return Ok((Verdict::Null, reason));
+        }
+        out.push_str(label);
+        Ok((Verdict::Text, reason))
+    }
+
+    #[inline]
+    fn decide_or_recall(
+        &mut self,
+        id: FieldId,
+        field: &Field,
+        value: Value,
+        edits: &mut Edits,
+    ) -> Result<Verdict, Fault> {
+        if self.fields[id.index()].memory.is_none()
+            || value.text.len() > MAX_REMEMBERED_BYTES
+            || value.text.starts_with(['{', '[', ' '])
+        {
+            return self.decide(id, field, value, edits);
+        }
+        self.find_facts(field, value);
+        let Some(memory) = self.fields[id.index()].memory.as_mut().filter(|_| self.found.is_empty()) else {
+            return self.decide(id, field, value, edits);
+        };
+        if let Some((_, verdict, remembered)) =
+            memory.results.get(value.text).filter(|(of_type, ..)| *of_type == value.of_type)
+        {
+            memory.hits = memory.hits.saturating_add(1);
+            edits.copy_from(remembered);
+            return Ok(*verdict);
+        }
+        let verdict = self.decide(id, field, value, edits)?;
+        let slot = &mut self.fields[id.index()].memory;
+        if let Some(memory) = slot {
+            memory.misses = memory.misses.saturating_add(1);
+            if memory.misses > PATIENCE && memory.hits < memory.misses / 8 {
+                self.remembered -= memory.results.len();
+                *slot = None;
+            } else if self.remembered < MAX_REMEMBERED {
+                self.remembered += usize::from(
+                    memory.results.insert(value.text.into(), (value.of_type, verdict, edits.clone())).is_none(),
+                );
+            }
+        }
+        Ok(verdict)
+    }
+
+    /// Counts a change once, at the outermost value.
+    #[inline]
+    fn account(&mut self, id: FieldId, text: &str, verdict: Verdict, edits: &Edits) {
+        let known = &mut self.fields[id.index()];
+        edits
+            .reason
+            .into_iter()
+            .chain(edits.spans().filter_map(|(span, _)| span.reason))
+            .for_each(|reason| known.tally.add(reason));
+        let is_listed = match self.listing {
+            Listing::Nothing => false,
+            Listing::Changes => verdict != Verdict::Keep,
+            Listing::Values(records) => self.record < records,
+        };
+        if is_listed {
+            self.changes.push(Change {
+                record: self.record,
+                field: known.field.name.clone(),
+                value: text.into(),
+                verdict,
+                edits: edits.clone(),
+            });
+        }
+    }
+
+    fn edit_outside_values(
+        &mut self,
+        id: FieldId,
+        text: &str,
+        is_name: bool,
+        edits: &mut Edits,
+    ) -> Result<Verdict, Fault> {
+        let field = self.fields[id.index()].field.clone();
+        edits.clear();
+        self.found.clear();
+        self.plan.detector.find(
+            text,
+            &if is_name { field.name_search.in_names() } else { field.name_search.clone() },
+            &mut self.found,
+        );
+        let verdict = self.apply_to_findings(id, &field, Value::text(text), &field.name_spans, false, edits)?;
+        if self.depth == 0 && verdict != Verdict::Keep {
+            self.account(id, text, verdict, edits);
+        }
+        Ok(verdict)
+    }
+}
+
+/// The verdict on new text for a value that is to keep its type.
+fn typed(of_type: Type, out: &mut String, start: usize) -> Verdict {
+    if of_type == Type::Number {
+        let zeros = out[start..]
+            .bytes()
+            .zip(out[start..].bytes().skip(1))
+            .take_while(|(zero, next)| *zero == b'0' && next.is_ascii_digit())
+            .count();
+        out.replace_range(start..start + zeros, "");
+    }
+    if of_type == Type::Time || is_json_number(&out[start..]) { Verdict::Typed } else { Verdict::Text }
+}
+
+impl Editor for Scrubber<'_> {
+    fn field(&mut self, parent: FieldId, name: &str) -> FieldId {
+        let known = &self.fields[parent.index()];
+        if let Some(&id) = known.children.get(name) {
+            return id;
+        }
+        let mut field = Field::new(self.session, Some(&known.field), whole_name(&known.field.name, parent, name), name);
+        // `self.found` may be in use: this is also called for JSON within a string.
+        let mut found = Vec::new();
+        if !known.field.name_search.is_idle() {
+            self.plan.detector.find(name, &known.field.name_search.in_names(), &mut found);
+        }
+        field.handling.renames = !found.is_empty();
+        let is_name_personal = known.is_name_personal
+            || !found.is_empty()
+            || !name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        let id = self.add(field, is_name_personal);
+        self.fields[parent.index()].children.insert(name.into(), id);
+        id
+    }
+
+    fn handling(&self, field: FieldId) -> Handling {
+        let handling = self.known(field).handling;
+        match self.listing {
+            // A preview shows what is kept or dropped unread, too.
+            Listing::Values(_) if self.depth == 0 => Handling {
+                edits: true,
+                drops: false,
+                becomes_nullable: handling.drops || handling.becomes_nullable,
+                ..handling
+            },
+            _ => handling,
+        }
+    }
+
+    #[inline]
+    fn start_record(&mut self, number: u64) {
+        self.record = number;
+        self.row.clear();
+        self.facts.clear();
+    }
+
+    fn observe(&mut self, id: FieldId, value: Option<Value>) {
+        let field = &self.fields[id.index()].field;
+        if self.session.reads_whole_record {
+            self.row.add_for_expressions(&field.row_path, value);
+        }
+        let Some(Value { text, .. }) = value else { return };
+        field.slots.iter().for_each(|&slot| self.row.fill(slot, text));
+        if let Some(entity) = field.fact {
+            self.facts.add(entity, text);
+        }
+    }
+
+    fn keeps_record(&mut self) -> bool {
+        let stays = !self.plan.filters.iter().any(|conditions| self.row.meets(conditions));
+        if !stays {
+            self.account(FieldId::ROOT, "", Verdict::DropRecord, &Edits::default());
+        }
+        stays
+    }
+
+    fn filters_records(&self) -> bool {
+        !self.plan.filters.is_empty()
+    }
+
+    fn edit(&mut self, id: FieldId, value: Value, edits: &mut Edits) -> Result<Verdict, Fault> {
+        edits.clear();
+        let field = self.fields[id.index()].field.clone();
+        let verdict = self.decide_or_recall(id, &field, value, edits)?;
+        if self.depth == 0 {
+            self.fields[id.index()].tally.values += 1;
+            self.account(id, value.text, verdict, edits);
+        }
+        Ok(verdict)
+    }
+
+    fn expect_repeats(&mut self, id: FieldId) {
+        let known = &mut self.fields[id.index()];
+        let is_cheap = |action: &Action| {
+            matches!(action, Action::Redact | Action::Replace(_) | Action::Mask { .. } | Action::Null)
+        };
+        let is_cheap =
+            known.field.direct.map_or(known.field.whole.is_empty() && known.field.search.is_quick(), |direct| {
+                self.plan.rules[direct.index].may_do(is_cheap)
+            });
+        if known.field.is_memorable && !is_cheap {
+            known.memory.get_or_insert_default();
+        }
+    }
+
+    fn edit_name(&mut self, parent: FieldId, name: &str, edits: &mut Edits) -> Result<Verdict, Fault> {
+        self.edit_outside_values(parent, name, true, edits)
+    }
+
+    fn edit_note(&mut self, text: &str, edits: &mut Edits) -> Result<Verdict, Fault> {
+        self.edit_outside_values(FieldId::ROOT, text, false, edits)
+    }
+
+    fn fault(&self, field: FieldId, problem: &'static str) -> Fault {
+        Cause::Field { field: detect::safe_name(&self.known(field).name), problem }.into()
+    }
+}
