@@ -1,6 +1,7 @@
 """What is planted in pipelines/samples/, and the check that exactly that was replaced."""
 
 import csv
+import json
 import re
 
 from tools import ROOT, fail
@@ -30,6 +31,15 @@ PLANTED = PLANTED_IN_TEXT + [
     for column in PERSONAL_COLUMNS
 ]
 ANY_PLANTED = re.compile("|".join(map(re.escape, PLANTED)))
+
+
+def numbered_events(count: int) -> list[str]:
+    """Lines of JSON with an `id` and an address each, an hour apart from the start of 2026."""
+    events = (
+        {"id": n, "ts": 1767225600 + 3600 * n, "email": f"jane{n}.doe@example.com"}
+        for n in range(count)
+    )
+    return [json.dumps(event) + "\n" for event in events]
 
 
 def check_scrubbed(written: dict[str, bytes], originals: dict[str, bytes]) -> None:

@@ -33,19 +33,32 @@ def binary() -> Path:
     return next(Path(path) for path in programs if path and Path(path).name == "scrubline")
 
 
-def run_once(pipeline: str, env: dict[str, str]) -> None:
-    """Runs a file of pipelines/ with a new key until it has nothing left to do."""
-    key = subprocess.check_output([binary(), "keygen"], env=env, text=True).strip()
-    say(f"scrubline run pipelines/{pipeline} --once")
+@cache
+def key() -> str:
+    """One new key for this process, so that `verify --rescan` has the one that `run` used."""
+    return subprocess.check_output([binary(), "keygen"], text=True).strip()
+
+
+def call(
+    command: str, pipeline: str, env: dict[str, str], *options: str, stdin: bytes = b""
+) -> None:
+    """Runs a command on a file of pipelines/, and fails unless it succeeds."""
+    say(" ".join(["scrubline", command, f"pipelines/{pipeline}", *options]))
     # An empty working folder shows that relative paths start at the pipeline file.
     with tempfile.TemporaryDirectory(prefix="scrubline-") as elsewhere:
         subprocess.run(
-            [binary(), "run", PIPELINES / pipeline, "--once"],
+            [binary(), command, PIPELINES / pipeline, *options],
             cwd=elsewhere,
-            env=env | {"SCRUBLINE_KEY": key},
+            env=env | {"SCRUBLINE_KEY": key()},
+            input=stdin,
             check=True,
             timeout=RUN_TIMEOUT_SECS,
         )
+
+
+def run_once(pipeline: str, env: dict[str, str]) -> None:
+    """Runs a file of pipelines/ until it has nothing left to do."""
+    call("run", pipeline, env, "--once")
 
 
 def run_localstack_pipeline(endpoint: str, uploads: dict[str, bytes]) -> Stack:
