@@ -104,7 +104,7 @@ impl<'s> Actor<'s> {
         Self { secrets, cipher: None, scratch: String::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, action: &Action, subject: &Subject, out: &mut String) -> Outcome {
         let (secrets, text) = (self.secrets, subject.value.text);
         match action {
@@ -168,7 +168,7 @@ impl<'s> Actor<'s> {
             Action::Bucket { buckets, decimal_mark } => numbers::bucket(subject, buckets, *decimal_mark, out),
             &Action::TruncateIp { prefix, prefix_v6 } => truncate_ip(text, prefix, prefix_v6, out).into(),
             Action::TruncateZip => truncate_zip(text, out).into(),
-            _ => self.apply(action, subject, out),
+            _ => Outcome::Unreadable,
         }
     }
 }
@@ -206,6 +206,16 @@ fn mask(text: &str, with: char, mut keep_first: usize, mut keep_last: usize, out
         (keep_first, keep_last) = (0, 0);
     }
     let mut seen = 0;
+    if let (Some(room), Ok(with @ ..0x80), true) =
+        ([0; 64].get_mut(..text.len()), u8::try_from(with), text.is_ascii() && count > 0)
+    {
+        for (new, byte) in room.iter_mut().zip(text.bytes()) {
+            let is_telling = byte.is_ascii_alphanumeric();
+            *new = if is_telling & (keep_first..count - keep_last).contains(&seen) { with } else { byte };
+            seen += usize::from(is_telling);
+        }
+        return out.push_str(str::from_utf8(room).unwrap_or_default());
+    }
     for character in text.chars() {
         let is_hidden = is_telling(character) && (keep_first..count - keep_last).contains(&seen) || count == 0;
         seen += usize::from(is_telling(character));

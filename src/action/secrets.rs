@@ -1,7 +1,8 @@
 //! What is derived from the key, and the keyed choices that are made with it.
 
 use aes::Aes128;
-use aes::cipher::{BlockCipherEncrypt, KeyInit};
+use aes::cipher::consts::U16;
+use aes::cipher::{BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit};
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 use zeroize::Zeroizing;
@@ -80,15 +81,45 @@ impl Secrets {
         Choices(hash.into(), 0)
     }
 
-    fn keyed(&self, high: u64, low: u64) -> u64 {
-        let mut block = (u128::from(high) << 64 | u128::from(low)).to_le_bytes().into();
-        self.permutations.encrypt_block(&mut block);
-        u128::from_le_bytes(block.into()) as u64
-    }
-
     /// Moves a value to another of the same radixes. For one `tweak`, no two values get the same
     /// result and none gets itself. Returns nothing if the radixes allow only one value.
     pub(super) fn scramble(&self, places: &mut [Place], tweak: u64) -> Option<()> {
+        let mut result = None;
+        self.permutations.encrypt_with_backend(Scrambling { places, tweak, result: &mut result });
+        result
+    }
+}
+
+/// The cipher sets its keys up anew for each call, so one call does all the rounds.
+struct Scrambling<'a> {
+    places: &'a mut [Place],
+    tweak: u64,
+    result: &'a mut Option<()>,
+}
+
+impl BlockSizeUser for Scrambling<'_> {
+    type BlockSize = U16;
+}
+
+impl BlockCipherEncClosure for Scrambling<'_> {
+    #[inline(always)]
+    fn call<B: BlockCipherEncBackend<BlockSize = U16>>(self, backend: &B) {
+        *self.result = Rounds(backend).scramble(self.places, self.tweak);
+    }
+}
+
+struct Rounds<'a, B>(&'a B);
+
+impl<B: BlockCipherEncBackend<BlockSize = U16>> Rounds<'_, B> {
+    #[inline(always)]
+    fn keyed(&self, high: u64, low: u64) -> u64 {
+        let mut block = (u128::from(high) << 64 | u128::from(low)).to_le_bytes().into();
+        self.0.encrypt_block_inplace(&mut block);
+        u128::from_le_bytes(block.into()) as u64
+    }
+
+    #[inline(always)]
+    fn scramble(&self, places: &mut [Place], tweak: u64) -> Option<()> {
         let last = places.iter().rposition(|place| place.radix > 1)?;
         let (body, tail) = places.split_at_mut(last);
         let tail = &mut tail[0];
@@ -112,6 +143,7 @@ impl Secrets {
     }
 
     /// A Feistel network whose halves are the places at even and at odd positions.
+    #[inline(always)]
     fn permute(&self, places: &mut [Place], tweak: u64) -> (u64, u64) {
         let (mut halves, mut sizes) = ([0u64; 2], [1u64; 2]);
         for (index, place) in places.iter().enumerate() {
@@ -127,8 +159,10 @@ impl Secrets {
         }
         let result = (halves[0], halves[1]);
         for (index, place) in places.iter_mut().enumerate().rev() {
-            place.digit = (halves[index % 2] % u64::from(place.radix)) as u32;
-            halves[index % 2] /= u64::from(place.radix);
+            // Division by a constant is several times quicker, and most places are decimal digits.
+            let half = halves[index % 2];
+            halves[index % 2] = if place.radix == 10 { half / 10 } else { half / u64::from(place.radix) };
+            place.digit = (half - halves[index % 2] * u64::from(place.radix)) as u32;
         }
         result
     }

@@ -31,6 +31,9 @@ pub enum Cause {
     Uncovered { field: SafeName, entity: SafeName },
     #[error("the expression for field `{field}` failed: {kind}")]
     Expression { field: SafeName, kind: minijinja::ErrorKind },
+    /// `is_passing` if another try may go well.
+    #[error("worker `{worker}` {problem}")]
+    Worker { worker: SafeName, problem: String, is_passing: bool },
     #[error("stopped before the end")]
     Cancelled,
     #[error("an internal error occurred; please report it")]

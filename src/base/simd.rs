@@ -57,6 +57,18 @@ impl<const N: usize> ByteSet<N> {
         }
     }
 
+    /// The mask of fewer than 16 bytes. Most cells are that short, so their two ends are read as one vector.
+    #[inline(always)]
+    fn short_mask(&self, bytes: &[u8]) -> u64 {
+        let Some((first, last)) = bytes.first_chunk::<8>().zip(bytes.last_chunk::<8>()) else {
+            return self.mask(bytes);
+        };
+        let mask = self.mask16(
+            &(u128::from(u64::from_le_bytes(*last)) << 64 | u128::from(u64::from_le_bytes(*first))).to_le_bytes(),
+        );
+        mask & 0xff | mask >> 8 << (bytes.len() - 8)
+    }
+
     /// The first position at or after `from` whose byte is in the set.
     #[inline(always)]
     pub fn find(&self, bytes: &[u8], mut from: usize) -> Option<usize> {
@@ -71,7 +83,10 @@ impl<const N: usize> ByteSet<N> {
                 let mask = self.mask16(block) >> (from + 16 - bytes.len());
                 (mask != 0).then(|| from + mask.trailing_zeros() as usize)
             }
-            None => (from..bytes.len()).find(|&at| self.contains(bytes[at])),
+            None => {
+                let mask = self.short_mask(bytes) >> from;
+                (mask != 0).then(|| from + mask.trailing_zeros() as usize)
+            }
         }
     }
 }

@@ -139,6 +139,11 @@ impl Edits {
             .map(move |span| (span, &self.text[std::mem::replace(&mut start, span.text_end)..span.text_end]))
     }
 
+    #[inline]
+    pub fn reasons_of_spans(&self) -> impl Iterator<Item = Reason> {
+        self.spans.iter().filter_map(|span| span.reason)
+    }
+
     /// The whole new value, built in `scratch` if it was changed in parts.
     #[inline]
     pub fn applied<'a>(&'a self, original: &str, scratch: &'a mut String) -> &'a str {
@@ -193,7 +198,14 @@ pub enum Case {
 
 impl Case {
     pub fn of(text: &str) -> Self {
-        match (text.chars().any(char::is_lowercase), text.chars().any(char::is_uppercase)) {
+        let add = |(lower, upper): (bool, bool), byte: u8| {
+            (lower | byte.is_ascii_lowercase(), upper | byte.is_ascii_uppercase())
+        };
+        let cases = match text.is_ascii() {
+            true => text.bytes().fold((false, false), add),
+            false => (text.chars().any(char::is_lowercase), text.chars().any(char::is_uppercase)),
+        };
+        match cases {
             (true, false) => Self::Lower,
             (false, true) => Self::Upper,
             _ => Self::Mixed,

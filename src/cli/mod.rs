@@ -2,6 +2,8 @@
 
 mod backfill;
 mod cases;
+mod convert;
+mod doctor;
 mod entities;
 mod init;
 mod location;
@@ -27,7 +29,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::base::key::{Key, KeyError};
-use crate::engine::STACK_BYTES;
+
 use crate::pipeline::Shutdown;
 use crate::yaml::Problems;
 
@@ -63,6 +65,10 @@ enum Command {
     Reveal(transform::Arguments),
     /// Check pipelines and policies, with no network and no key
     Validate(validate::Arguments),
+    /// Print a Gretel v1 policy in Scrubline's own language
+    Convert(convert::Arguments),
+    /// Try a pipeline's credentials, queues, buckets and workers, and name the fix for what fails
+    Doctor(doctor::Arguments),
     /// Run the cases that policies carry
     Test(cases::Arguments),
     /// Check stored objects against their manifests
@@ -113,22 +119,13 @@ impl From<io::Error> for Exit {
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     logging::start(&arguments.logging);
-    // Tokio's own threads only wait for sockets and timers.
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let result = builder
-        .worker_threads(cores.min(16))
-        .thread_stack_size(STACK_BYTES)
-        .max_blocking_threads(4096)
-        .enable_all()
-        .build()
-        .map_err(Exit::from)
-        .and_then(|runtime| {
-            let result = runtime.block_on(dispatch(arguments.command));
-            // A thread may still be waiting on standard input.
-            runtime.shutdown_timeout(Duration::from_millis(100));
-            result
-        });
+    let result = crate::pipeline::runtime().map_err(Exit::from).and_then(|runtime| {
+        let result = runtime.block_on(dispatch(arguments.command));
+        // A thread may still be waiting on standard input.
+        runtime.shutdown_timeout(Duration::from_millis(100));
+        result
+    });
+    crate::outside::end_all_processes();
     if let Err(Exit::Error(message) | Exit::Usage(message)) = &result {
         logging::tell_error(message);
     }
@@ -150,6 +147,8 @@ async fn dispatch(command: Command) -> Result<(), Exit> {
         Command::Preview(arguments) => preview::run(arguments).await,
         Command::Risk(arguments) => risk::run(arguments).await,
         Command::Validate(arguments) => validate::run(&arguments),
+        Command::Convert(arguments) => convert::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(arguments).await,
         Command::Test(arguments) => cases::run(&arguments),
         Command::Verify(arguments) => verify::run(arguments).await,
         Command::Init(arguments) => init::run(&arguments),
@@ -180,6 +179,7 @@ fn listen_for_signals(grace: Duration) -> Result<Shutdown, Exit> {
                 _ = interrupt.recv() => SignalKind::interrupt(),
             };
             if stop.is_cancelled() {
+                crate::outside::end_all_processes();
                 std::process::exit(128 + number.as_raw_value());
             }
             tracing::info!(grace_seconds = grace.as_secs(), "stopping; a second signal ends the process at once");

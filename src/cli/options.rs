@@ -1,7 +1,7 @@
 //! Arguments that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -12,12 +12,10 @@ use crate::base::limits::Limits;
 use crate::format::{self, Format, OnBadRecord, ReadOptions};
 use crate::pipeline::job::Freshness;
 use crate::pipeline::stats::Stats;
-use crate::pipeline::{Pipeline, Place, Resources, Running};
-use crate::policy::{Loader, Plan};
-use crate::store::{self, WriteSettings};
-use crate::yaml::{Document, Problems};
+use crate::pipeline::{Pipeline, Resources, Running};
+use crate::policy::Plan;
 
-const MAX_POLICY_BYTES: u64 = 64 << 20;
+use crate::yaml::{Document, Problems};
 
 /// Reads an argument as a pipeline file would read the setting.
 pub fn as_in_a_file<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
@@ -61,14 +59,19 @@ pub struct Reading {
     /// fail or skip
     #[arg(long, value_name = "WHAT", default_value = "fail", value_parser = as_in_a_file::<OnBadRecord>)]
     on_bad_record: OnBadRecord,
+    /// The largest record, in bytes
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_record_bytes)]
     max_record_bytes: usize,
+    /// The deepest nesting
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_depth)]
     max_depth: usize,
+    /// The most columns
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_columns)]
     max_columns: usize,
+    /// How many times its size an input may unpack to
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_decompression_ratio)]
     max_decompression_ratio: u64,
+    /// The largest Parquet row group, in bytes
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_row_group_bytes)]
     max_row_group_bytes: u64,
 }
@@ -102,27 +105,12 @@ impl Reading {
     }
 }
 
-/// Runs `load` with a loader that can read from S3.
-fn with_network<T>(resources: &Resources, load: impl FnOnce(Loader) -> T) -> T {
-    let fetch = async |url: &str| {
-        let (bucket, key) = store::split_url(url).unwrap_or_default();
-        let store = resources
-            .store(&Place::Bucket { name: bucket.into(), client: Box::default() }, WriteSettings::default(), false)
-            .await;
-        String::from_utf8(store::read_all(&*store, key, MAX_POLICY_BYTES).await.map_err(|error| error.to_string())?)
-            .map_err(|_| "it is not UTF-8".to_owned())
-    };
-    load(Loader {
-        fetch: Some(&|url| tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(fetch(url)))),
-    })
-}
-
 pub fn show_warnings(warnings: &Problems) {
     warnings.lines().iter().for_each(logging::tell);
 }
 
 pub fn load_policy(reference: &str, resources: &Resources) -> Result<Plan, Exit> {
-    let (plan, warnings) = with_network(resources, |loader| loader.load(reference))?;
+    let (plan, warnings) = resources.with_loader(None, |loader| loader.load(reference))?;
     show_warnings(&warnings);
     Ok(plan)
 }
@@ -149,7 +137,8 @@ pub fn any_key(uses_key: bool) -> Result<Key, Exit> {
 
 #[derive(clap::Args)]
 pub struct PipelineChoice {
-    pipeline: PathBuf,
+    /// The pipeline file: a path, an s3:// URL, or - for standard input
+    pipeline: String,
     /// Use only this connector; may be repeated
     #[arg(long, value_name = "NAME")]
     connector: Vec<String>,
@@ -159,16 +148,21 @@ pub struct PipelineChoice {
 
 impl PipelineChoice {
     /// `polls` if messages will be taken from the queues.
+    pub fn check(&self, polls: bool) -> Result<(Pipeline, Arc<Resources>), Exit> {
+        let resources = self.machine.resources();
+        let mut pipeline = resources.with_loader(None, |loader| Pipeline::load(&self.pipeline, loader))?;
+        show_warnings(&pipeline.warnings);
+        pipeline.select(&self.connector, polls).map_err(Exit::Usage)?;
+        Ok((pipeline, resources))
+    }
+
     pub async fn connect(
         &self,
         key: impl FnOnce() -> Result<Key, Exit>,
         freshness: Freshness,
         polls: bool,
     ) -> Result<Running, Exit> {
-        let (document, resources) = (read_document(&self.pipeline)?, self.machine.resources());
-        let mut pipeline = with_network(&resources, |loader| Pipeline::check(&document, loader))?;
-        show_warnings(&pipeline.warnings);
-        pipeline.select(&self.connector, polls).map_err(Exit::Usage)?;
+        let (pipeline, resources) = self.check(polls)?;
         Ok(pipeline.connect(&key()?, freshness, resources, Stats { is_verbose: polls, ..Stats::default() }).await)
     }
 }

@@ -1,5 +1,6 @@
 //! `scrubline run`
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::options::{PipelineChoice, conclude, required_key};
@@ -13,6 +14,9 @@ pub struct Arguments {
     /// End when the queues give nothing new and all work is settled
     #[arg(long)]
     once: bool,
+    /// Serve /metrics, /healthz, /readyz and a status page at this address, such as 127.0.0.1:9090
+    #[arg(long, env = "SCRUBLINE_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
     /// How long work in progress may go on after SIGTERM or Ctrl-C
     #[arg(long, env = "SCRUBLINE_GRACE_SECS", value_name = "SECONDS", default_value_t = 25)]
     grace_secs: u64,
@@ -20,11 +24,11 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<(), Exit> {
     let (started, shutdown) = (Instant::now(), listen_for_signals(Duration::from_secs(arguments.grace_secs))?);
-    let running = arguments.choice.connect(required_key, Freshness::Checked, true).await?;
-    if let Some(name) = running.without_trigger.first() {
-        return Err(Exit::Usage(format!(
-            "the source of connector `{name}` has no `trigger`, so only `scrubline backfill` can read it"
-        )));
+    let running = Arc::new(arguments.choice.connect(required_key, Freshness::Checked, true).await?);
+    running.check_triggers().map_err(Exit::Usage)?;
+    if let Some(address) = &arguments.listen {
+        let listening = crate::server::start(address, running.clone(), shutdown.stop.clone()).await;
+        listening.map_err(|error| Exit::Usage(format!("cannot listen on {address}: {error}")))?;
     }
     let status = || (None, running.stats.summary().to_string());
     progress::showing(&running.resources, status, running.run(arguments.once, &shutdown)).await;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::location::Location;
-use super::options::{Machine, Reading, any_key, as_in_a_file, conclude, load_policy, required_key};
+use super::options::{Machine, Reading, any_key, as_in_a_file, conclude, required_key, show_warnings};
 use super::{Exit, listen_for_signals, progress};
 use crate::codec::Codec;
 use crate::engine::Shape;
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Where to write; a file's name picks the format and compression [default: standard output]
     #[arg(short, long)]
     output: Option<String>,
-    /// A built-in policy, or a policy's path or s3:// URL; several are applied in order
+    /// A built-in policy, or the path or s3:// URL of a policy or worker; several are applied in order
     #[arg(long, default_value = DEFAULT_MODEL)]
     model: Vec<String>,
     /// Write what was changed, as JSON that holds no values
@@ -35,7 +35,7 @@ pub struct Arguments {
     /// csv, tsv, json, json_lines, parquet or raw [default: by the output's name, else the input's]
     #[arg(long, value_parser = as_in_a_file::<Format>)]
     format: Option<Format>,
-    /// [default: by the output's name, else none]
+    /// How to compress the output [default: by its name, else none]
     #[arg(long)]
     compression: Option<Compression>,
     /// Write the objects and arrays within a record as strings that hold their JSON
@@ -86,8 +86,8 @@ impl Arguments {
 
 pub async fn run(arguments: Arguments, reveals: bool) -> Result<(), Exit> {
     let (started, resources, options) = (Instant::now(), arguments.machine.resources(), arguments.reading.options()?);
-    let mut model: ModelPlan =
-        arguments.model.iter().map(|name| load_policy(name, &resources)).collect::<Result<_, _>>()?;
+    let (mut model, warnings) = resources.with_loader(None, |loader| ModelPlan::load(&arguments.model, loader))?;
+    show_warnings(&warnings);
     if reveals && !model.is_reversible() {
         return Err(Exit::Usage(
             "the policy has no `encrypt` or `fpe` rule to undo; name the one that was used with --model".into(),

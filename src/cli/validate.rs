@@ -6,9 +6,8 @@ use super::options::{read_document, show_warnings};
 use super::{Exit, logging};
 use crate::pipeline::Pipeline;
 use crate::policy::Loader;
+use crate::worker::ModelPlan;
 use crate::yaml::Problems;
-
-const OFFLINE: Loader = Loader { fetch: None };
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,9 +24,8 @@ fn check(file: &str) -> Result<(&'static str, Problems), Problems> {
             .is_some_and(|tree| tree.has_any(&["sources", "sinks", "connectors"]))
     };
     match read_document(Path::new(file)).ok().filter(is_pipeline) {
-        Some(document) => Pipeline::check(&document, OFFLINE).map(|pipeline| ("pipeline", pipeline.warnings)),
-        None => OFFLINE
-            .load(file)
+        Some(document) => Pipeline::check(&document, Loader::OFFLINE).map(|pipeline| ("pipeline", pipeline.warnings)),
+        None => ModelPlan::load(&[file.into()], Loader::OFFLINE)
             .map(|(_, warnings)| ("policy", warnings))
             .or_else(|problems| if problems.has_errors() { Err(problems) } else { Ok(("policy", problems)) }),
     }

@@ -100,7 +100,9 @@ impl Codec {
         let mut packed = Vec::new();
         match self {
             Self::Gzip => {
-                let mut compressor = libdeflater::Compressor::new(libdeflater::CompressionLvl::fastest());
+                // The library's `fastest` is level 0, which does not compress.
+                let mut compressor =
+                    libdeflater::Compressor::new(libdeflater::CompressionLvl::new(1).unwrap_or_default());
                 packed.resize(compressor.gzip_compress_bound(chunk.len()), 0);
                 let length = compressor.gzip_compress(chunk, &mut packed).map_err(io::Error::other)?;
                 packed.truncate(length);
@@ -161,6 +163,12 @@ mod tests {
     use super::*;
 
     const ALL: [Codec; 4] = [Codec::Gzip, Codec::Zstd, Codec::Bzip2, Codec::Xz];
+
+    #[test]
+    fn every_codec_makes_text_smaller() {
+        let text = "some,rows,that,repeat\n".repeat(1000);
+        assert!(ALL.iter().all(|codec| codec.compress(text.as_bytes()).unwrap().len() < text.len() / 10));
+    }
 
     fn decode(codec: Codec, packed: impl Read + Send) -> Result<Vec<u8>, Fault> {
         let mut plain = Vec::new();

@@ -15,6 +15,13 @@ const WALLET: Entity = Entity::common("crypto_wallet");
 const PLATE: Entity = Entity::common("license_plate");
 const MAX_PARTS: usize = 7;
 
+/// Capitals that say whose number follows, as in `EMP-81779`.
+const LABELS: [(&str, Entity); 3] = [
+    ("EMP", Entity::common("employee_id")),
+    ("CUST", Entity::common("customer_id")),
+    ("ACCT", Entity::common("account_number")),
+];
+
 /// The countries whose IBANs have each length.
 const IBAN_LENGTHS: [(usize, &str); 18] = [
     (15, "NO"),
@@ -103,6 +110,15 @@ impl Scan<'_> {
         let has_country =
             |(_, countries): &&(usize, &str)| countries.as_bytes().chunks(3).any(|known| known[..2] == country);
         let length = IBAN_LENGTHS.iter().find(has_country)?.0;
+        self.iban_of_length(start, length).or_else(|| {
+            // After its cue, one with a digit too few or too many still tells the account.
+            let end = self.run(start, |byte| byte.is_ascii_alphanumeric());
+            let is_mistyped = (15..=34).contains(&(end - start)) && self.announces(start, Entity::IBAN).is_some();
+            is_mistyped.then(|| self.add(start..end, Entity::IBAN, 0.6))
+        })
+    }
+
+    fn iban_of_length(&mut self, start: usize, length: usize) -> Option<usize> {
         // It is cut at the country's length, since an upper-case word may follow.
         let (mut code, mut end) = (Vec::with_capacity(length), start);
         while code.len() < length {
@@ -142,6 +158,10 @@ impl Scan<'_> {
         }
         // In `MRN-482139` and `MRN482139` the cue is part of the word.
         let digit = self.run(word.start, |byte| !byte.is_ascii_digit());
+        let label = self.text[word.start..digit].trim_end_matches('-');
+        if let Some(&(_, entity)) = LABELS.iter().find(|(known, _)| *known == label && word.end - digit >= 4) {
+            return Some(self.add(word.clone(), entity, 0.7));
+        }
         let joined = (digit > word.start)
             .then(|| self.context(digit))
             .flatten()

@@ -27,6 +27,8 @@ pub struct Column {
     pub judgement: Option<Judgement>,
     /// A column called `name`, whose values could be people's or anything else's.
     may_name_people: bool,
+    /// One called `last` or the like, whose values have the shape of names.
+    may_be_part_of_name: Option<Entity>,
 }
 
 /// Whether this, in a record or text, says who it is about.
@@ -181,7 +183,14 @@ impl Column {
         let is_other = judgement.is_some_and(|judgement| judgement.entity.kind() == Kind::Other);
         header.holds_labels = is_other
             || share(&is_label) >= 0.9 && (header.about_thing || values.len() >= 20 && share(&has_known_name) < 0.5);
-        Self { header, judgement, may_name_people }
+        let part_of_name = header.cue.and_then(|cue| cue.of_kind(Kind::GivenName).or(cue.of_kind(Kind::FamilyName)));
+        let may_be_part_of_name = part_of_name.map(|(entity, _)| entity).filter(|&entity| {
+            judgement.is_none()
+                && header.is_head
+                && !header.about_thing
+                && share(&|value| resemble(entity, value)) >= 0.7
+        });
+        Self { header, judgement, may_name_people, may_be_part_of_name }
     }
 
     fn by_name(
@@ -284,6 +293,9 @@ impl Column {
         for column in columns {
             if column.may_name_people && has_contact {
                 column.judgement = Some(Judgement { entity: Entity::PERSON_NAME, by_name: true });
+            }
+            if let Some(entity) = column.may_be_part_of_name.filter(|_| has_contact) {
+                column.judgement = Some(Judgement { entity, by_name: true });
             }
             // `nom` beside `prénom` is the family name, and `nombre` beside `apellido` the given one.
             if let Some(judgement) = column.judgement.as_mut().filter(|judgement| {

@@ -188,7 +188,9 @@ impl WordsBefore<'_> {
             }
         }
         let length = word_end.len() - rest.len();
-        if length == 0 || gap != " " && ends_thought(gap, length) || rest.ends_with("</") {
+        // "…your date of birth. It's 6/24/1991" answers the sentence before.
+        let is_answered = self.count > 0 && self.folded[self.bounds[self.count]..self.bounds[self.count - 1]] == *b"it";
+        if length == 0 || gap != " " && !is_answered && ends_thought(gap, length) || rest.ends_with("</") {
             self.rest = "";
             return false;
         }

@@ -85,6 +85,11 @@ static SEARCHER: LazyLock<Option<(AhoCorasick, Vec<Trigger>)>> = LazyLock::new(|
 });
 
 pub fn find(scan: &mut Scan) {
+    // A short word or a figure holds none of these, and the searcher is slow on short texts.
+    let is_bare = |class: fn(&u8) -> bool| scan.bytes.iter().all(class);
+    if scan.bytes.len() < 20 && (is_bare(u8::is_ascii_alphanumeric) || is_bare(|byte| *byte < b'A')) {
+        return;
+    }
     let Some((searcher, triggers)) = &*SEARCHER else { return };
     let mut done = 0;
     while let Some(hit) = searcher.find(aho_corasick::Input::new(scan.bytes).range(done..)) {
@@ -222,7 +227,7 @@ impl Scan<'_> {
                 value.len() >= if is_strong && is_assigned { 8 } else { 16 }
                     && (looks_random(value) || is_strong && is_assigned && !value.contains(' '))
             }
-            Kind::Username if value.contains(['@', ' ', '/']) || !has_letter || value.len() < 3 => false,
+            Kind::Username if value.contains(['@', ' ', '/', '=']) || !has_letter || value.len() < 3 => false,
             Kind::Username => {
                 is_assigned && (is_strong || self.bytes[at..gap_end].contains(&b'='))
                     || is_unlike_a_word && !value.ends_with('!')

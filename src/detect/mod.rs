@@ -29,6 +29,7 @@ use foldhash::HashSet;
 
 use crate::base::entity::{Entity, EntitySet, Kind, Scope};
 use crate::base::safe_name::SafeName;
+use crate::base::simd::ByteSet;
 use crate::base::value::Basis;
 pub use header::Header;
 pub use percent::decode as percent_decode;
@@ -61,7 +62,7 @@ pub struct Search {
     needs: Needs,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Needs {
     cued_numbers: bool,
     dates: bool,
@@ -103,6 +104,13 @@ impl Search {
 
     pub fn is_idle(&self) -> bool {
         self.wanted.is_empty()
+    }
+
+    /// Whether a text lacks what all that is wanted has: a digit or an `@`, perhaps within JSON.
+    #[inline(always)]
+    pub fn passes_over(&self, text: &str) -> bool {
+        const MARKS: ByteSet<4> = ByteSet::of([b'@', b'{', b'[', b'%']).and_range(b'0', b'9');
+        self.needs == Needs::default() && (text.len() < scan::LEAST_BYTES || MARKS.find(text.as_bytes(), 0).is_none())
     }
 
     /// Whether it is quicker to search a short value again than to look its result up.

@@ -40,6 +40,12 @@ pub fn find(text: &str, search: &Search, found: &mut Vec<Finding>) {
                 (false, 1) if follows_title => FAMILY_NAME,
                 (false, _) => Entity::PERSON_NAME,
             };
+            let is_tag = stretch[..range.start].trim_end_matches('/').ends_with('<')
+                && stretch[range.end..].starts_with('>')
+                && words == 1;
+            if is_tag {
+                return;
+            }
             if !is_label || follows_title || words > 1 && score >= LEAST_SCORE_AMONG_LABELS {
                 found.push(Finding {
                     range: start + range.start..start + range.end,

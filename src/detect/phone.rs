@@ -42,9 +42,11 @@ impl Scan<'_> {
                 (self.any_form(groups, if is_strong || groups.all().len() > 1 { 7 } else { 9 })?, 0.7)
             }
             (None, None) => {
-                let last = self.any_form(groups, 8).filter(|last| last.joint != 0 && !is_joined)?;
+                let last = self
+                    .longest(groups, 8, 15)
+                    .filter(|last| last.joint != 0 && !is_joined && last.end < self.text.len())?;
                 cues::after(self.text, last.end)?.strength(Entity::PHONE)?;
-                (last, 0.6)
+                (self.any_form(groups, 8)?, 0.6)
             }
         };
         let end = self.extension_end(last.end);
@@ -108,7 +110,7 @@ impl Scan<'_> {
                 || could_be_dialled && !is_joined && (skipped == 1 || !self.is_among_figures(start, line.end));
             return is_plain.then_some(*line);
         }
-        if is_joined || self.starts_with_date(groups) {
+        if is_joined || digits[0] != b'0' && !in_brackets || self.starts_with_date(groups) {
             return None;
         }
         match digits {

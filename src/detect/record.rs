@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::custom::stands_whole;
 use super::{Finding, Search, words};
 use crate::base::entity::{Entity, Kind};
-use crate::base::value::Basis;
-use crate::base::value::is_placeholder;
+use crate::base::simd::ByteSet;
+use crate::base::value::{Basis, is_placeholder};
 
 /// With more, the time for a record would grow with the square of its size.
 const MAX_FACTS: usize = 256;
+const MAX_FACT_BYTES: usize = 200;
 const GIVEN: Entity = Entity::common("first_name");
 const FAMILY: Entity = Entity::common("last_name");
 
@@ -17,7 +18,14 @@ const FAMILY: Entity = Entity::common("last_name");
 #[derive(Default)]
 pub struct RecordFacts {
     text: String,
-    facts: Vec<(Range<usize>, Entity)>,
+    facts: Vec<Fact>,
+}
+
+/// A value, or one word of a name.
+struct Fact {
+    range: Range<usize>,
+    entity: Entity,
+    is_name: bool,
 }
 
 impl RecordFacts {
@@ -45,72 +53,80 @@ impl RecordFacts {
 
     #[inline]
     pub fn add(&mut self, entity: Entity, value: &str) {
-        if self.facts.len() < MAX_FACTS && value.len() <= 200 {
-            self.facts.push((self.text.len()..self.text.len() + value.len(), entity));
+        let value = value.trim_ascii();
+        match entity.kind() {
+            _ if value.len() > MAX_FACT_BYTES => {}
+            Kind::FullName | Kind::GivenName | Kind::FamilyName => self.add_name(entity, value),
+            // A short number is as likely to be an amount.
+            _ if value.len() < 5 => {}
+            _ => self.push(entity, value, false),
+        }
+    }
+
+    fn add_name(&mut self, entity: Entity, name: &str) {
+        let parts = name.split([' ', ',', '-', '.']).map(|part| part.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let mut parts = parts.peekable();
+        while let Some(part) = parts.next() {
+            let entity = match entity.kind() {
+                Kind::FullName if name.contains(',') => [GIVEN, FAMILY][usize::from(name.starts_with(part))],
+                Kind::FullName if parts.peek().is_none() && part.len() < name.len() => FAMILY,
+                Kind::FullName => GIVEN,
+                _ => entity,
+            };
+            let is_title_or_particle = part.len() < name.len()
+                && (part.starts_with(char::is_lowercase) && part.len() <= 3
+                    || ["Mr", "Mrs", "Ms", "Dr", "Jr", "Sr"].contains(&part));
+            if !is_title_or_particle && part.len() >= 2 {
+                self.push(entity, part, true);
+            }
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, entity: Entity, value: &str, is_name: bool) {
+        if self.facts.len() < MAX_FACTS {
+            self.facts.push(Fact { range: self.text.len()..self.text.len() + value.len(), entity, is_name });
             self.text.push_str(value);
         }
     }
 
     #[inline]
     pub fn find(&self, text: &str, search: &Search, found: &mut Vec<Finding>) {
-        for (range, entity) in self.facts.iter().filter(|(_, entity)| search.wants(*entity)) {
-            let value = &self.text[range.clone()];
-            match entity.kind() {
-                Kind::FullName | Kind::GivenName | Kind::FamilyName => find_name(value, *entity, text, search, found),
-                // A short number is as likely to be an amount.
-                _ if value.len() < 5 || value.len() > text.len() => {}
-                _ => find_each(value.trim(), text, |range| {
-                    found.push(Finding { range, entity: *entity, score: 0.95, basis: Basis::Record })
-                }),
-            }
+        for fact in self.facts.iter().filter(|fact| fact.range.len() <= text.len() && search.wants(fact.entity)) {
+            let value = &self.text[fact.range.clone()];
+            find_each(value, text, |range| {
+                if !fact.is_name || is_written_as_name(value, &text[range.clone()], search) {
+                    let score = if fact.is_name { 1.0 } else { 0.95 };
+                    found.push(Finding { range, entity: fact.entity, score, basis: Basis::Record });
+                }
+            });
         }
     }
 }
 
-#[inline]
-fn find_name(name: &str, entity: Entity, text: &str, search: &Search, found: &mut Vec<Finding>) {
-    let mut parts =
-        name.split([' ', ',', '-', '.']).map(|part| part.trim_end_matches(|c: char| c.is_ascii_digit())).peekable();
-    while let Some(part) = parts.next() {
-        let is_family =
-            if name.contains(',') { name.starts_with(part) } else { parts.peek().is_none() && part.len() < name.len() };
-        let entity = if entity.kind() != Kind::FullName {
-            entity
-        } else if is_family {
-            FAMILY
-        } else {
-            GIVEN
-        };
-        find_each(part, text, |range| {
-            let written = &text[range.clone()];
-            let is_title_or_particle = part.len() < name.len()
-                && (part.starts_with(char::is_lowercase) && part.len() <= 3
-                    || ["Mr", "Mrs", "Ms", "Dr", "Jr", "Sr"].contains(&part));
-            // "will" and "brown" are names only with their capital.
-            let is_cased_as_name = !written.starts_with(char::is_lowercase)
-                || !search.header.holds_labels && part.len() >= 4 && !words::is_everyday_word(part);
-            if is_cased_as_name && !is_title_or_particle && (part.len() > 2 || written == part) {
-                found.push(Finding { range, entity, score: 1.0, basis: Basis::Record });
-            }
-        });
-    }
+/// "will" and "brown" are names only with their capital.
+fn is_written_as_name(name: &str, written: &str, search: &Search) -> bool {
+    let is_plainly_a_name = || !search.header.holds_labels && name.len() >= 4 && !words::is_everyday_word(name);
+    (!written.starts_with(char::is_lowercase) || is_plainly_a_name()) && (name.len() > 2 || written == name)
 }
 
 /// Each place where `value` stands whole, in any letter case.
 #[inline]
 fn find_each(value: &str, text: &str, mut add: impl FnMut(Range<usize>)) {
-    let [first, _, ..] = value.as_bytes() else { return };
-    if value.len() > text.len() {
-        return;
-    }
-    let starts = crate::base::simd::ByteSet::of([first.to_ascii_lowercase(), first.to_ascii_uppercase()]);
+    let ([first, .., last], bytes) = (value.as_bytes(), text.as_bytes()) else { return };
+    let starts = ByteSet::of([first.to_ascii_lowercase(), first.to_ascii_uppercase()]);
     let mut from = 0;
-    while let Some(start) = starts.find(text.as_bytes(), from) {
+    while let Some(start) = starts.find(bytes, from) {
         let range = start..start + value.len();
+        let Some(end) = bytes.get(range.end - 1) else { return };
         let is_same = |written: &str| {
             written.eq_ignore_ascii_case(value) || !value.is_ascii() && written.to_lowercase() == value.to_lowercase()
         };
-        if text.get(range.clone()).is_some_and(is_same) && stands_whole(text, range.clone()) && !is_placeholder(value) {
+        if (end.eq_ignore_ascii_case(last) || !last.is_ascii())
+            && text.get(range.clone()).is_some_and(is_same)
+            && stands_whole(text, range.clone())
+            && !is_placeholder(value)
+        {
             add(range);
         }
         from = start + 1;

@@ -13,6 +13,9 @@ const ANCHORS: ByteSet<1> = ByteSet::of([b'@']).and_range(b'0', b'9');
 /// No identifier is longer, but for the secrets that are found by their prefix.
 const MAX_WORD_BYTES: usize = 160;
 
+/// Nothing shorter than `a@b.cc` is known by its form, and whole columns are judged elsewhere.
+pub const LEAST_BYTES: usize = 6;
+
 pub struct Scan<'a> {
     pub text: &'a str,
     pub bytes: &'a [u8],
@@ -25,8 +28,7 @@ pub struct Scan<'a> {
 #[inline]
 pub fn scan(text: &str, search: &Search, found: &mut Vec<Finding>) {
     let mut scan = Scan { text, bytes: text.as_bytes(), search, found, last_context: Cell::new(None) };
-    // Nothing shorter than `a@b.cc` is known by its form, and whole columns are judged elsewhere.
-    if text.len() >= 6 {
+    if text.len() >= LEAST_BYTES {
         let mut done = 0;
         while let Some(at) = ANCHORS.find(scan.bytes, done) {
             done = if scan.bytes[at] == b'@' { scan.at_sign(at) } else { scan.at_digit(done, at) };

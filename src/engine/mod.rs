@@ -6,6 +6,7 @@ mod chunker;
 mod lanes;
 mod output;
 mod parquet;
+mod rehearsal;
 mod table;
 mod text;
 

@@ -10,7 +10,7 @@ use tempfile::{SpooledData, SpooledTempFile};
 use super::lanes::{self, Items, map_in_order};
 use super::output::{Outlet, Output};
 use super::table::spool_file;
-use super::{Stream, Work, read_more};
+use super::{Stream, Work, read_more, rehearsal};
 use crate::base::counts::Counts;
 use crate::base::fault::Fault;
 use crate::base::ranges::Ranges;
@@ -18,7 +18,7 @@ use crate::base::value::Verdict;
 use crate::format::Format;
 use crate::format::parquet::{Encoded, File, RowGroup, Target, Writer};
 use crate::policy::Change;
-use crate::worker::{Job, Lane};
+use crate::worker::{Answers, Job, Lane, Needs};
 
 /// An object this small is cheaper to read to its end than to ask for again by ranges.
 const SMALL_BYTES: u64 = 4 << 20;
@@ -101,7 +101,7 @@ fn convert(work: &Work, spool: SpooledTempFile, outlets: &mut [Outlet]) -> Resul
         outlets.iter_mut().zip(parts).try_for_each(|(outlet, part)| outlet.write("", part, &work.options.limits))
     };
     write(encode(Bytes::new(), &file.column_names())?)?;
-    let mut batches = file.batches();
+    let mut batches = file.batches(file.groups());
     map_in_order(
         threads,
         2,
@@ -140,10 +140,13 @@ struct Source<'a> {
     file: &'a File,
     groups: Box<dyn Iterator<Item = &'a parquet::file::metadata::RowGroupMetaData> + Send + 'a>,
     columns: Vec<usize>,
-    group: Option<Arc<RowGroup<'a>>>,
+    group: Option<Group<'a>>,
     next_column: usize,
     records: u64,
 }
+
+/// With what an outside worker made of its records.
+type Group<'a> = (Arc<RowGroup<'a>>, Option<Arc<Answers>>);
 
 struct Sink<W: Write + Send> {
     writer: Writer<W>,
@@ -156,6 +159,7 @@ struct Done {
     changes: Vec<Change>,
     /// With the last column of a row group.
     counts: Option<Counts>,
+    answers: Option<Arc<Answers>>,
 }
 
 impl<'a, W: Write + Send> Items for Chunks<'a, W> {
@@ -164,7 +168,7 @@ impl<'a, W: Write + Send> Items for Chunks<'a, W> {
     /// The lane, and one whose counts are not wanted.
     type State = [Box<dyn Lane + 'a>; 2];
     /// The column, and whether it is the last.
-    type Item = (Arc<RowGroup<'a>>, usize, bool);
+    type Item = (Group<'a>, usize, bool);
     type Done = Done;
 
     fn state(&self) -> [Box<dyn Lane + 'a>; 2] {
@@ -179,20 +183,34 @@ impl<'a, W: Write + Send> Items for Chunks<'a, W> {
                 .groups
                 .next()
                 .filter(|_| self.work.most_records.is_none_or(|most| source.records < most))
-                .map(|metadata| RowGroup::read(source.file, metadata, source.records).map(Arc::new))
+                .map(|metadata| {
+                    let answers =
+                        rehearsal::of_row_group(self.job, source.file.batches([metadata].into_iter()), source.records)?;
+                    RowGroup::read(source.file, metadata, source.records).map(|group| (Arc::new(group), answers))
+                })
                 .transpose()?;
-            source.records += source.group.as_ref().map_or(0, |group| group.records() as u64);
+            source.records += source.group.as_ref().map_or(0, |(group, _)| group.records() as u64);
         }
         let column = source.columns[source.next_column];
         source.next_column = (source.next_column + 1) % source.columns.len();
         Ok(source.group.clone().map(|group| (group, column, source.next_column == 0)))
     }
 
-    fn work(&self, (group, column, is_last): Self::Item, state: &mut [Box<dyn Lane + 'a>; 2]) -> Result<Done, Fault> {
+    fn work(
+        &self,
+        ((group, answers), column, is_last): Self::Item,
+        state: &mut [Box<dyn Lane + 'a>; 2],
+    ) -> Result<Done, Fault> {
         if state.iter().any(|lane| lane.is_overgrown()) {
             self.retire(std::mem::replace(state, self.state()));
         }
+        answers.iter().for_each(|answers| state.iter_mut().for_each(|lane| lane.follow(answers.clone())));
         let [lane, probe] = state;
+        if self.job.needs() == Needs::Texts {
+            lane.rehearse();
+            group.edit(column, self.target, &mut **lane, &mut **probe)?;
+            lane.consult()?;
+        }
         let (chunk, records_out) = group.edit(column, self.target, &mut **lane, &mut **probe)?;
         let counts = Counts {
             records_in: group.records() as u64,
@@ -201,14 +219,20 @@ impl<'a, W: Write + Send> Items for Chunks<'a, W> {
             ..Counts::default()
         };
         let dropped = probe.take_changes().into_iter().filter(|change| change.verdict == Verdict::DropRecord);
-        Ok(Done { chunk, changes: dropped.chain(lane.take_changes()).collect(), counts: is_last.then_some(counts) })
+        Ok(Done {
+            chunk,
+            changes: dropped.chain(lane.take_changes()).collect(),
+            counts: is_last.then_some(counts),
+            answers,
+        })
     }
 
     fn write(&self, sink: &mut Sink<W>, done: Result<Done, Fault>) -> Result<(), Fault> {
-        let Done { chunk, changes, counts } = done?;
+        let Done { chunk, changes, counts, answers } = done?;
         sink.writer.add(chunk)?;
         sink.changes.extend(changes);
         let Some(counts) = counts else { return Ok(()) };
+        answers.map_or(Ok(()), |answers| self.job.check_followed(&answers))?;
         self.work.advance(counts.bytes_in as usize);
         self.counts.lock().add(&counts);
         sink.changes.sort_by_key(|change| change.record);

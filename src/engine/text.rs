@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::chunker::{Buffer, CUTTER_SLACK_BYTES, Chunker, Extent};
 use super::lanes::{self, Items};
 use super::output::{Encoder, Outlet, Output, Part};
-use super::{Stream, Work, read_more};
+use super::{Stream, Work, read_more, rehearsal};
 use crate::base::counts::Counts;
 use crate::base::fault::{Cause, Fault};
 use crate::format::chunk::{Chunk, Joint, Layout, Rewriter, Rewritten, count_lines};
@@ -259,7 +259,9 @@ impl<'a> Items for Chunks<'a> {
             json_lines: self.encoders.iter().any(Encoder::converts).then(room),
             ..Rewritten::default()
         };
+        let answers = rehearsal::of_chunk(self.job, &mut **lane, self.layout, &chunk)?;
         rewriter.rewrite(&chunk, &mut **lane, &mut out)?;
+        answers.map_or(Ok(()), |answers| self.job.check_followed(&answers))?;
         if let Some((_, encoding)) = invalid.filter(|_| out.counts.records_in < chunk.record_limit) {
             return Err(Cause::Encoding(encoding).into());
         }

@@ -1,5 +1,6 @@
 //! What formats ask, and policies answer.
 
+use super::json::tape::Tape;
 use crate::base::fault::Fault;
 use crate::base::value::{Edits, Value, Verdict};
 
@@ -21,6 +22,8 @@ impl FieldId {
 pub struct Handling {
     /// Its values go through [`Editor::edit`]. Otherwise they are copied unread.
     pub edits: bool,
+    /// Each of its texts gets new text, whatever else the record holds, so [`Editor::push_uniform`] may be used.
+    pub is_uniform: bool,
     /// It is removed, but for any fields within it that stay.
     pub drops: bool,
     /// It is removed from some records.
@@ -68,6 +71,17 @@ pub trait Editor {
 
     /// Decides on a value that is neither null nor empty. `edits` is cleared first.
     fn edit(&mut self, field: FieldId, value: Value, edits: &mut Edits) -> Result<Verdict, Fault>;
+
+    /// A quicker [`Editor::edit`] for a uniform field: it appends the new text, and counts nothing.
+    fn push_uniform(&mut self, _field: FieldId, _text: &str, _out: &mut String) {}
+
+    /// Counts values whose new text came from [`Editor::push_uniform`].
+    fn count_uniform(&mut self, _field: FieldId, _count: u64) {}
+
+    /// Fills `edits` with the changes to a whole record of JSON, and says so, if that is this editor's way.
+    fn edit_json_record(&mut self, _text: &str, _tape: &Tape, _edits: &mut Edits) -> bool {
+        false
+    }
 
     /// Says that the values of a field repeat, so that it pays to remember their edits.
     fn expect_repeats(&mut self, _field: FieldId) {}

@@ -13,7 +13,7 @@ use super::file::{ClientFile, ConnectorFile, PipelineFile};
 use crate::policy::{DEFAULT_MODEL, Loader};
 use crate::store::aws::ClientSettings;
 use crate::worker::ModelPlan;
-use crate::yaml::{At, Document, List, Position, Problems, Reporter, ShortOr, did_you_mean};
+use crate::yaml::{At, Document, Either, List, Position, Problems, Reporter, ShortOr, did_you_mean};
 
 /// A pipeline that has passed every check that needs no network.
 pub struct Pipeline {
@@ -42,6 +42,22 @@ pub enum Place {
 }
 
 impl Pipeline {
+    /// Reads and checks the pipeline at a path or `s3://` URL, or with `-`, on standard input.
+    pub(crate) fn load(reference: &str, loader: Loader) -> Result<Self, Problems> {
+        if reference != "-" {
+            let (mut problems, place) = (Problems::default(), At { value: reference.into(), at: Position::default() });
+            let document = loader.read(&place, Path::new(""), &mut problems.about(reference));
+            return Self::check(&document.ok_or(problems)?, loader);
+        }
+        let name = "standard input";
+        let text = std::io::read_to_string(std::io::stdin()).map_err(|error| Problems::whole(name, error))?;
+        let pipeline = Self::check(&Document { name: name.into(), text, ..Document::default() }, loader)?;
+        if pipeline.sources.iter().any(|source| matches!(source.origin, Origin::Stdin)) {
+            return Err(Problems::whole(name, "it cannot hold both the pipeline and the records of a `stdin` source"));
+        }
+        Ok(pipeline)
+    }
+
     pub(crate) fn check(document: &Document, loader: Loader) -> Result<Self, Problems> {
         let mut problems = Problems::default();
         let mut reporter = problems.about(&document.name);
@@ -137,7 +153,8 @@ impl ConnectorPlan {
         loader: Loader,
         reporter: &mut Reporter,
     ) -> Option<Self> {
-        let default = List(vec![At { value: ShortOr::Short(List(vec![DEFAULT_MODEL.into()])), at: file.at }]);
+        let default =
+            List(vec![At { value: Either::Other(ShortOr::Short(List(vec![DEFAULT_MODEL.into()]))), at: file.at }]);
         let model = ModelPlan::compile(file.model.as_deref().unwrap_or(&default), document, loader, reporter);
         for at in [
             file.model.as_ref().filter(|model| model.is_empty()).map(|model| model.at),

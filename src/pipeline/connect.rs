@@ -60,7 +60,7 @@ pub struct Running {
     /// The connectors that read standard input.
     pub(super) on_stdin: Vec<Arc<Connector>>,
     /// Those whose bucket has no `trigger`, so that only `backfill` can feed them.
-    pub without_trigger: Vec<String>,
+    pub(super) without_trigger: Vec<String>,
     pub stats: Arc<Stats>,
     pub resources: Arc<Resources>,
 }

@@ -75,7 +75,7 @@ pub struct ConnectorFile {
     pub max_active: Option<At<usize>>,
     pub source: At<String>,
     pub sink: At<List<At<String>>>,
-    /// A built-in policy, a path or `s3://` URL, a policy, or a list of these. The default is `transform/default`.
+    /// A built-in policy, a path or `s3://` URL, a policy, a worker, or a list of these. The default is `transform/default`.
     pub model: Option<At<ModelFile>>,
 }
 

@@ -105,6 +105,10 @@ impl From<Fault> for Failure {
         let reason = match fault.cause() {
             Cause::Io(error) => return Self::reading(error.into()),
             Cause::Cancelled => return Self::Cancelled,
+            Cause::Worker { is_passing: true, .. } => {
+                return Self::Retry { reason: "worker", message: fault.to_string(), is_outage: false };
+            }
+            Cause::Worker { .. } => "worker",
             Cause::Limit { .. } => "limit",
             Cause::Unsupported(_) => "unsupported",
             Cause::Field { .. } | Cause::Uncovered { .. } | Cause::Expression { .. } => "policy",

@@ -3,6 +3,7 @@
 mod backfill;
 mod check;
 mod connect;
+pub mod doctor;
 pub mod file;
 pub mod job;
 mod loops;
@@ -19,5 +20,5 @@ pub use backfill::{Backfill, for_each_object};
 pub use check::{Pipeline, Place};
 pub use connect::{Connector, Running};
 pub use loops::real_path;
-pub use resources::Resources;
+pub use resources::{Resources, runtime};
 pub use run::Shutdown;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
@@ -49,8 +49,8 @@ pub enum Bodies {
 pub struct Poller {
     pub queue: Arc<dyn Queue>,
     pub connectors: Vec<Arc<Connector>>,
-    /// When the queue last answered.
-    pub last_good_poll: Mutex<Option<Instant>>,
+    /// Whether the last poll went well.
+    is_in_touch: AtomicBool,
     lease: Duration,
     bodies: Bodies,
     stats: Arc<Stats>,
@@ -83,11 +83,11 @@ impl Poller {
         connectors: Vec<Arc<Connector>>,
         stats: Arc<Stats>,
     ) -> Self {
-        let (last_good_poll, streak, successes, settled) = Default::default();
+        let (is_in_touch, streak, successes, settled) = Default::default();
         Self {
             queue,
             connectors,
-            last_good_poll,
+            is_in_touch,
             lease,
             bodies,
             stats,
@@ -102,7 +102,11 @@ impl Poller {
         self.connectors.iter().all(|connector| connector.is_enabled)
     }
 
-    pub fn is_paused(&self) -> bool {
+    pub fn is_ready(&self) -> bool {
+        self.is_in_touch.load(Ordering::Relaxed) && !self.is_paused()
+    }
+
+    fn is_paused(&self) -> bool {
         *self.paused_until.lock() > Instant::now()
     }
 
@@ -124,6 +128,7 @@ impl Poller {
             let Some(Some((mut slots, was_idle, received))) = shift.stop.run_until_cancelled(polls.next()).await else {
                 break;
             };
+            self.is_in_touch.store(received.is_ok(), Ordering::Relaxed);
             let messages = match received {
                 Ok(messages) => messages,
                 Err(error) => {
@@ -137,7 +142,7 @@ impl Poller {
                     continue;
                 }
             };
-            *self.last_good_poll.lock() = Some(Instant::now());
+
             (wanted_polls, failures) =
                 (if messages.len() == MAX_BATCH { MAX_CONCURRENT_POLLS.min(wanted_polls + 1) } else { 1 }, 0);
             let mut has_news = false;
@@ -200,7 +205,9 @@ impl Poller {
         }
         let count = slots.as_ref().map_or(1, OwnedSemaphorePermit::num_permits);
         let was_idle = room.available_permits() + count == capacity;
-        (slots, was_idle, self.queue.receive(count, if is_once { SHORT_POLL } else { LONG_POLL }, self.lease).await)
+        // Readiness waits for a poll to end, so the first is short.
+        let wait = if is_once || !self.is_in_touch.load(Ordering::Relaxed) { SHORT_POLL } else { LONG_POLL };
+        (slots, was_idle, self.queue.receive(count, wait, self.lease).await)
     }
 
     fn pause(&self, time: Duration) {

@@ -8,13 +8,16 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 use super::check::Place;
-use crate::engine::Threads;
+use crate::engine::{STACK_BYTES, Threads};
+use crate::outside::Registry;
+use crate::policy::Loader;
 use crate::sink::BatchBudget;
 use crate::store::aws::Aws;
-use crate::store::{LocalStore, PartBudget, S3Store, Store, WriteSettings};
+use crate::store::{self, LocalStore, PartBudget, S3Store, Store, WriteSettings};
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
+const MAX_DOCUMENT_BYTES: u64 = 64 * MIB;
 const LEAST_BUDGET: u64 = 32 * MIB;
 const BUDGET_PER_THREAD: u64 = 128 * MIB;
 
@@ -30,6 +33,13 @@ pub struct Resources {
     /// For inputs in progress, in KiB.
     inputs: Semaphore,
     inputs_kib: u64,
+}
+
+/// Tokio's own threads only wait for sockets and timers. Each input in progress has a blocking one.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(cores.min(16)).thread_stack_size(STACK_BYTES).max_blocking_threads(4096).enable_all().build()
 }
 
 /// The memory limit of the container, under either version of cgroups.
@@ -83,6 +93,20 @@ impl Resources {
         let growth = if is_parquet || codec.is_some() { 32 } else { 4 };
         let needed = (128 * KIB + size.saturating_mul(growth)).min(most) / KIB;
         self.inputs.acquire_many(needed.min(self.inputs_kib) as u32).await.ok()
+    }
+
+    /// Runs `load` with a loader that can read from S3. It must be called within a runtime of several threads.
+    pub fn with_loader<T>(&self, registry: Option<&Registry>, load: impl FnOnce(Loader) -> T) -> T {
+        let fetch = async |url: &str| {
+            let (bucket, key) = store::split_url(url).unwrap_or_default();
+            let place = Place::Bucket { name: bucket.into(), client: Box::default() };
+            let bytes =
+                store::read_all(&*self.store(&place, WriteSettings::default(), false).await, key, MAX_DOCUMENT_BYTES)
+                    .await;
+            String::from_utf8(bytes.map_err(|error| error.to_string())?).map_err(|_| "it is not UTF-8".to_owned())
+        };
+        let fetch = |url: &str| tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(fetch(url)));
+        load(Loader { fetch: Some(&fetch), registry })
     }
 
     /// `is_durable` makes a folder wait for the disk.

@@ -38,6 +38,13 @@ impl Shutdown {
 }
 
 impl Running {
+    pub fn check_triggers(&self) -> Result<(), String> {
+        let explain = |name| {
+            format!("the source of connector `{name}` has no `trigger`, so only `scrubline backfill` can read it")
+        };
+        self.without_trigger.first().map(explain).map_or(Ok(()), Err)
+    }
+
     pub async fn run(&self, is_once: bool, shutdown: &Shutdown) {
         let shift = Shift { is_once, stop: shutdown.stop.clone() };
         let (enabled, disabled): (Vec<_>, Vec<_>) = self.pollers.iter().partition(|poller| poller.is_enabled());

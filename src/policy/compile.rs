@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use super::cases::Cases;
+use super::consulting::UNNAMED_ENTITY;
 use super::file::{ActionName, CustomEntityFile, FoundIn, Otherwise, PatternFile, RuleFile, Test};
 use super::load::{Layer, Loader};
 use super::pattern::FieldPattern;
@@ -12,6 +13,7 @@ use crate::action::Action;
 use crate::base::entity::{BUILT_IN_COUNT, Entity, EntitySet, MAX_ENTITIES, Scope};
 use crate::detect::custom::{CustomEntity, Pattern, WordList};
 use crate::detect::{self, columns};
+use crate::outside::{Outside, Role};
 use crate::yaml::{At, Position, Reporter, ShortOr, did_you_mean};
 
 const MAX_RULES: usize = 10_000;
@@ -63,6 +65,9 @@ impl<'a> Compiler<'a> {
         let mut compiler = Self { plan, loader, is_whole, fingerprint: blake3::Hasher::new() };
         for layer in layers.iter().rev() {
             compiler.settings(layer, &mut reporter.about(&layer.document.name));
+        }
+        for layer in layers.iter().take(if compiler.plan.outside_detectors.is_empty() { 0 } else { layers.len() }) {
+            compiler.declare_outside_entities(layer, &mut reporter.about(&layer.document.name));
         }
         for (depth, layer) in layers.iter().enumerate() {
             let mut reporter = reporter.about(&layer.document.name);
@@ -126,6 +131,11 @@ impl<'a> Compiler<'a> {
         for pattern in file.allow_patterns.iter().filter_map(|pattern| regex(pattern, reporter)) {
             plan.detector.allowed_patterns.extend(Regex::new(&format!("^(?:{pattern})$")));
         }
+        let check = |file| Outside::check(file, Role::DETECTOR, &layer.document.folder, self.loader.registry, reporter);
+        for detector in file.detectors.iter().filter_map(check) {
+            self.fingerprint.update(&detector.fingerprint);
+            self.plan.outside_detectors.push(detector);
+        }
         for custom in file.custom_entities.iter() {
             self.custom_entity(custom, layer, reporter);
         }
@@ -133,7 +143,7 @@ impl<'a> Compiler<'a> {
 
     fn custom_entity(&mut self, file: &At<CustomEntityFile>, layer: &Layer, reporter: &mut Reporter) {
         let name = file.name.to_lowercase();
-        if self.entity_named(&name).is_some() {
+        if self.plan.entity_named(&name).is_some() {
             return reporter.error(
                 file.name.at,
                 format!("there is already an entity `{name}`; choose another name, and list both in your rules"),
@@ -192,25 +202,50 @@ impl<'a> Compiler<'a> {
         self.plan.detector.custom.push(CustomEntity { entity, name, patterns, words, score, cues: file.cues.to_vec() });
     }
 
-    fn all_entities(&self) -> impl Iterator<Item = Entity> {
-        Entity::built_in().map(|(entity, _)| entity).chain(self.plan.detector.custom.iter().map(|custom| custom.entity))
-    }
-
     fn personal(&self) -> EntitySet {
-        self.all_entities().filter(|entity| entity.spec().scope != Scope::OnRequest).collect()
+        self.plan.all_entities().filter(|entity| entity.spec().scope != Scope::OnRequest).collect()
     }
 
-    fn entity_named(&self, name: &str) -> Option<Entity> {
-        self.all_entities().find(|&entity| self.plan.entity_name(entity).eq_ignore_ascii_case(name))
+    /// An entity that only outside detectors report.
+    fn declare(&mut self, name: &str) {
+        let (custom, name) = (&self.plan.detector.custom, name.to_lowercase());
+        if self.plan.entity_named(&name).is_none() && BUILT_IN_COUNT + custom.len() + 1 < MAX_ENTITIES {
+            let (entity, patterns, cues) = (Entity::custom(custom.len()), Vec::new(), Vec::new());
+            self.plan.detector.custom.push(CustomEntity {
+                entity,
+                name,
+                patterns,
+                words: None,
+                score: CUSTOM_SCORE,
+                cues,
+            });
+        }
+    }
+
+    /// Outside detectors may report any name, so rules may use any.
+    fn declare_outside_entities(&mut self, layer: &Layer, reporter: &mut Reporter) {
+        self.declare(UNNAMED_ENTITY);
+        let names = layer.file.rules.iter().flat_map(|rule| &rule.entities).flat_map(|names| names.iter());
+        for name in names.filter(|name| !name.ends_with('*')) {
+            let advice = did_you_mean(name, Entity::built_in().map(|(_, spec)| spec.name));
+            if self.plan.entity_named(name).is_none() && !advice.is_empty() {
+                reporter.warning(
+                    name.at,
+                    format!("`{}` is taken for an entity of an outside detector{advice}", name.value),
+                );
+            }
+            self.declare(name);
+        }
     }
 
     fn entity(&self, name: &At<String>, reporter: &mut Reporter) -> Option<Entity> {
-        let entity = self.entity_named(name);
+        let entity = self.plan.entity_named(name);
         if entity.is_none() && self.is_whole {
             let by_cue =
                 detect::entity_for_word(name).map(|entity| format!("; did you mean `{}`?", entity.spec().name));
-            let advice = by_cue
-                .unwrap_or_else(|| did_you_mean(name, self.all_entities().map(|entity| self.plan.entity_name(entity))));
+            let advice = by_cue.unwrap_or_else(|| {
+                did_you_mean(name, self.plan.all_entities().map(|entity| self.plan.entity_name(entity)))
+            });
             let advice = if advice.is_empty() { "; `scrubline entities` lists them".into() } else { advice };
             reporter.error(name.at, format!("unknown entity `{}`{advice}", name.value));
         }
@@ -302,6 +337,7 @@ impl<'a> Compiler<'a> {
                 Some("") => all = all.with(&self.personal()),
                 Some(prefix) => {
                     let mut group = self
+                        .plan
                         .all_entities()
                         .filter(|&entity| self.plan.entity_name(entity).starts_with(&prefix.to_lowercase()))
                         .peekable();
@@ -317,7 +353,7 @@ impl<'a> Compiler<'a> {
             rule.spelt_out.contains(entity) || entity.parent().is_some_and(|parent| rule.spelt_out.contains(parent))
         };
         if !rule.spelt_out.is_empty() {
-            rule.named = self.all_entities().filter(is_within).collect();
+            rule.named = self.plan.all_entities().filter(is_within).collect();
         }
         rule.entities = Some(all.with(&rule.named));
     }

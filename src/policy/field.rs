@@ -9,6 +9,7 @@ use super::plan::{Does, Plan, Rule, Slot};
 use super::session::{Judged, Session};
 use crate::action::{Action, Habits};
 use crate::base::entity::{Entity, EntitySet, Kind, Scope};
+use crate::base::value::Basis;
 use crate::detect::columns::Judgement;
 use crate::detect::{RecordFacts, Search};
 use crate::format::Handling;
@@ -21,6 +22,17 @@ pub(super) struct WholeRule {
     pub by_entity: bool,
     /// It takes only the values that resemble the entity.
     pub if_resembling: bool,
+}
+
+impl WholeRule {
+    /// The score and the basis of its changes.
+    pub fn certainty(self) -> (f32, Basis) {
+        match (self.by_entity, self.if_resembling) {
+            (false, _) => (1.0, Basis::Rule),
+            (true, false) => (1.0, Basis::Header),
+            (true, true) => (0.8, Basis::Values),
+        }
+    }
 }
 
 pub(super) struct Field {
@@ -45,6 +57,7 @@ pub(super) struct Field {
     pub name_spans: Vec<usize>,
     pub name_search: Search,
     pub enters_json: bool,
+    is_only_scanned: bool,
     pub slots: Vec<Slot>,
     /// Its values are looked for in the rest of the record, as this entity.
     pub fact: Option<Entity>,
@@ -116,6 +129,10 @@ impl Field {
                 .filter(|_| routes.is_closed && routes.whole.len() == 1 && !routes.keeps && !routes.may_be_allowed),
             drops_rest: routes.drops_rest,
             name_search: search_for(session, &routes.name_spans, &header),
+            is_only_scanned: plan.outside_detectors.is_empty()
+                && routes.whole.is_empty()
+                && !routes.drops_rest
+                && !has_rules_within,
             enters_json: has_rules_within || !search.is_idle(),
             search,
             slots: (0..plan.watched.len()).filter(|&slot| covers(&plan.watched[slot])).collect(),
@@ -157,6 +174,7 @@ impl Field {
         Handling {
             edits: !drops
                 && (self.enters_json || self.drops_rest || whole().any(|(_, rule)| !rule.does(&Action::Keep))),
+            is_uniform: self.uniform_step(plan).is_some(),
             drops,
             may_drop: any(Action::Drop) || self.drops_rest,
             may_drop_record: any(Action::DropRecord)
@@ -176,6 +194,21 @@ impl Field {
             becomes_nullable: settled().any(|rule| rule.does(&Action::Null) || rule.does(&Action::Drop))
                 || self.drops_rest,
         }
+    }
+
+    /// The one action that takes every text, if it is sure to give text.
+    pub fn uniform_step<'p>(&self, plan: &'p Plan) -> Option<(WholeRule, &'p Action, usize)> {
+        let step = &plan.rules[self.direct?.index].steps[0];
+        let Does::Action(action) = &step.does else { return None };
+        let gives_text =
+            matches!(action, Action::Redact | Action::Replace(_) | Action::Mask { .. } | Action::Hash { .. });
+        gives_text.then_some((self.direct?, action, step.keying))
+    }
+
+    /// Whether one look shows that no rule can bear on a value.
+    #[inline(always)]
+    pub fn passes_over(&self, text: &str) -> bool {
+        self.is_only_scanned && self.search.passes_over(text)
     }
 
     pub fn is_changed_whole(&self, plan: &Plan) -> bool {

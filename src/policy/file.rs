@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::action::{BucketLabel, Locale, Period};
 use crate::base::date::DateOrder;
+use crate::outside::WorkerFile;
 use crate::yaml::{At, List, ShortOr};
 
 /// What to do with which data.
@@ -23,6 +24,9 @@ pub struct PolicyFile {
     /// Entities of your own.
     #[serde(default)]
     pub custom_entities: List<At<CustomEntityFile>>,
+    /// Workers that find personal data in text, beside the built-in detectors.
+    #[serde(default)]
+    pub detectors: List<At<WorkerFile>>,
     /// Values that are never personal data, in any letter case.
     #[serde(default)]
     pub allow: List<String>,

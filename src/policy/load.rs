@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::compile::Compiler;
 use super::file::PolicyFile;
 use super::{Plan, gretel};
+use crate::outside::Registry;
 use crate::yaml::{At, Document, Position, Problems, Reporter, did_you_mean};
 
 pub const DEFAULT_MODEL: &str = "transform/default";
@@ -34,6 +35,7 @@ pub type Fetch<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 pub struct Loader<'a> {
     /// Without it, a policy in a bucket is taken on trust, with a warning.
     pub fetch: Option<Fetch<'a>>,
+    pub registry: Option<&'a Registry>,
 }
 
 /// A policy file, and the document that it stands in.
@@ -43,6 +45,13 @@ pub(super) struct Layer {
 }
 
 impl Loader<'_> {
+    pub const OFFLINE: Self = Self { fetch: None, registry: None };
+
+    /// The text of a built-in policy.
+    pub fn built_in(name: &str) -> Option<&'static str> {
+        BUILT_IN.iter().chain(gretel::BLUEPRINTS).find(|(known, _)| *known == name).map(|(_, text)| *text)
+    }
+
     /// Loads the policy that a command line names.
     pub fn load(self, reference: &str) -> Result<(Plan, Problems), Problems> {
         let mut problems = Problems::default();
@@ -92,21 +101,20 @@ impl Loader<'_> {
         let name = document.name.clone();
         let mut reporter = reporter.about(&name);
         if document.tree(&mut reporter).is_some_and(|tree| gretel::is_gretel(&tree)) {
-            document.text = gretel::convert(&document, &mut reporter)?;
+            document = gretel::convert(&document, &mut reporter)?;
         }
         Some(Layer { file: document.load(&mut reporter)?, document })
     }
 
     /// The document that `reference` names.
     pub fn find(self, reference: &At<String>, folder: &Path, reporter: &mut Reporter) -> Option<Document> {
-        let mut all = BUILT_IN.iter().chain(gretel::BLUEPRINTS);
-        if let Some((name, text)) = all.clone().find(|(name, _)| *name == reference.value) {
-            return Some(Document { name: (*name).into(), text: (*text).into(), folder: PathBuf::new() });
+        if let Some(text) = Self::built_in(reference) {
+            return Some(Document { name: reference.value.clone(), text: text.into(), ..Document::default() });
         }
         let is_file = reference.contains('.') || folder.join(&reference.value).exists();
         if !is_file {
             let advice = gretel::advice_for_name(reference).map_or_else(
-                || did_you_mean(reference, all.by_ref().map(|(name, _)| *name)),
+                || did_you_mean(reference, BUILT_IN.iter().chain(gretel::BLUEPRINTS).map(|(name, _)| *name)),
                 |advice| format!(": {advice}"),
             );
             reporter.error(reference.at, format!("there is no model `{}`{advice}", reference.value));
@@ -116,7 +124,7 @@ impl Loader<'_> {
     }
 
     /// The text at a path or URL.
-    pub(super) fn read(self, reference: &At<String>, folder: &Path, reporter: &mut Reporter) -> Option<Document> {
+    pub fn read(self, reference: &At<String>, folder: &Path, reporter: &mut Reporter) -> Option<Document> {
         let path = if reference.starts_with("s3://") {
             PathBuf::from(&reference.value)
         } else {
@@ -129,6 +137,7 @@ impl Loader<'_> {
                 name: name.clone(),
                 text,
                 folder: path.parent().unwrap_or(&path).into(),
+                origins: Vec::new(),
             }),
             (true, None) => {
                 reporter.warning(reference.at, format!("{name} is not checked, since that needs the network"));

@@ -6,6 +6,7 @@
 mod actions;
 pub mod cases;
 mod compile;
+mod consulting;
 mod expression;
 mod field;
 pub mod file;
@@ -17,9 +18,10 @@ mod row;
 mod scrubber;
 mod session;
 mod tally;
+mod uniform;
 
 pub use load::{DEFAULT_MODEL, Loader};
-pub use pattern::segments as name_segments;
+pub use pattern::{FieldPattern, segments as name_segments};
 pub use plan::{Plan, Policy};
 pub use scrubber::Scrubber;
 pub use session::Session;

@@ -16,6 +16,7 @@ use crate::base::value::Value;
 use crate::detect::custom::{CustomEntity, Pattern};
 use crate::detect::{Detector, Header};
 use crate::format::Hints;
+use crate::outside::Outside;
 
 /// Rules, in the order in which they are tried, and what they need.
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub struct Plan {
     pub(super) filters: Vec<Vec<Condition>>,
     pub(super) otherwise: Otherwise,
     pub(super) detector: Detector,
+    pub outside_detectors: Vec<Arc<Outside>>,
     /// The entities that count as personal data without being named.
     pub(super) personal: EntitySet,
     pub(super) min_score: f32,
@@ -100,6 +102,20 @@ impl Rule {
         self.steps.iter().any(|step| matches!(&step.does, Does::Action(action) if wanted(action)))
     }
 
+    /// The entity that its actions take a value for, and the one that is shown.
+    /// Given and family names are told apart only for those who ask.
+    #[inline]
+    pub fn entities_of(&self, found: Option<Entity>) -> [Option<Entity>; 2] {
+        let is_part_of_name =
+            |own: Entity| matches!(own.kind(), Kind::GivenName | Kind::FamilyName) && !self.spelt_out.contains(own);
+        let shown = found.map(|own| if is_part_of_name(own) { Entity::PERSON_NAME } else { own });
+        [self.as_entity.or(found), self.as_entity.or(shown)]
+    }
+
+    pub fn takes_canonical_form(&self) -> bool {
+        self.entities.is_some() || self.as_entity.is_some()
+    }
+
     pub fn reads_whole_record(&self) -> bool {
         self.steps.iter().any(|step| matches!(&step.does, Does::Expression(expression) if expression.reads_row))
     }
@@ -113,6 +129,14 @@ impl Plan {
     pub fn entity_name(&self, entity: Entity) -> &str {
         let custom = self.detector.custom.iter().find(|custom| custom.entity == entity);
         custom.map_or(entity.spec().name, |custom| &custom.name)
+    }
+
+    pub(super) fn all_entities(&self) -> impl Iterator<Item = Entity> {
+        Entity::built_in().map(|(entity, _)| entity).chain(self.detector.custom.iter().map(|custom| custom.entity))
+    }
+
+    pub(super) fn entity_named(&self, name: &str) -> Option<Entity> {
+        self.all_entities().find(|&entity| self.entity_name(entity).eq_ignore_ascii_case(name))
     }
 
     /// Whether it has rules that `reveal` undoes. They need a key that is kept.
@@ -190,7 +214,13 @@ impl Plan {
             0,
             Rule { name: "reveal".into(), entities: Some([token].into_iter().collect()), steps, ..Rule::default() },
         );
-        Self { filters: Vec::new(), otherwise: Otherwise::Keep, warns_of_kept: false, ..self }
+        Self {
+            filters: Vec::new(),
+            outside_detectors: Vec::new(),
+            otherwise: Otherwise::Keep,
+            warns_of_kept: false,
+            ..self
+        }
     }
 }
 
@@ -213,7 +243,7 @@ pub struct Policy {
     pub plan: Plan,
     pub(super) secrets: Vec<Secrets>,
     /// What `redact` writes, by entity.
-    pub(super) labels: Vec<String>,
+    labels: Vec<String>,
     /// The sets of kept columns that have been warned of.
     pub(super) warned: parking_lot::Mutex<foldhash::HashSet<String>>,
 }
@@ -222,10 +252,14 @@ impl Policy {
     pub fn new(plan: Plan, key: &Key) -> Self {
         let secrets =
             plan.keyings.iter().map(|(seed, secret)| Secrets::new(key, seed.as_deref(), secret.as_deref())).collect();
-        let entities =
-            Entity::built_in().map(|(entity, _)| entity).chain(plan.detector.custom.iter().map(|custom| custom.entity));
-        let labels = entities.map(|entity| format!("<{}>", plan.entity_name(entity).to_uppercase())).collect();
+        let labels =
+            plan.all_entities().map(|entity| format!("<{}>", plan.entity_name(entity).to_uppercase())).collect();
         Self { plan, secrets, labels, warned: Default::default() }
+    }
+
+    #[inline]
+    pub(super) fn label(&self, entity: Option<Entity>) -> &str {
+        entity.map_or("<REDACTED>", |entity| &self.labels[entity.index()])
     }
 
     /// An object's key, with a keyed token for each e-mail address, phone, card or national id that

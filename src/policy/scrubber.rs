@@ -5,12 +5,14 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::consulting::Consulting;
 use super::field::{Field, WholeRule};
 use super::file::FoundIn;
 use super::plan::{Does, Plan};
 use super::row::Row;
 use super::session::{Session, whole_name};
 use super::tally::{Change, Listing, Tally};
+use super::uniform::Uniform;
 use crate::action::{Action, Actor, Outcome, Subject};
 use crate::base::counts::Counts;
 use crate::base::entity::{Entity, Kind};
@@ -31,7 +33,8 @@ const MAX_REMEMBERED_BYTES: usize = 100;
 const PATIENCE: u32 = 8 << 10;
 const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-struct Known {
+struct Known<'s> {
+    uniform: Option<Uniform<'s>>,
     field: Rc<Field>,
     children: HashMap<Box<str>, FieldId>,
     tally: Tally,
@@ -64,10 +67,12 @@ struct Target<'a> {
 pub struct Scrubber<'s> {
     session: &'s Session<'s>,
     plan: &'s Plan,
-    fields: Vec<Known>,
+    fields: Vec<Known<'s>>,
     actors: Vec<Actor<'s>>,
     row: Row,
     facts: RecordFacts,
+    /// Set if the policy has outside detectors.
+    consulting: Option<Consulting>,
     found: Vec<Finding>,
     /// One for each depth of JSON within strings.
     embedded: Vec<Option<Box<ValueEditor>>>,
@@ -87,6 +92,7 @@ impl<'s> Scrubber<'s> {
             actors: session.policy.secrets.iter().map(Actor::new).collect(),
             row: Row::default(),
             facts: RecordFacts::default(),
+            consulting: (!session.policy.plan.outside_detectors.is_empty()).then(Consulting::default),
             found: Vec::new(),
             embedded: (0..MAX_EMBEDDING).map(|_| None).collect(),
             depth: 0,
@@ -102,6 +108,7 @@ impl<'s> Scrubber<'s> {
     fn add(&mut self, field: Field, is_name_personal: bool) -> FieldId {
         let (id, repeats) = (FieldId(self.fields.len() as u32), field.repeats);
         self.fields.push(Known {
+            uniform: Uniform::of(&field, self.session.policy),
             field: Rc::new(field),
             children: HashMap::default(),
             tally: Tally::default(),
@@ -122,6 +129,19 @@ impl<'s> Scrubber<'s> {
     /// About how many fields it has met that the input's first part lacks.
     pub fn late_field_count(&self) -> usize {
         self.fields.len().saturating_sub(self.session.column_count())
+    }
+
+    pub fn start_rehearsal(&mut self) {
+        self.consulting.iter_mut().for_each(Consulting::rehearse);
+    }
+
+    pub fn end_rehearsal(&mut self) -> Result<(), Fault> {
+        self.consulting.iter_mut().try_for_each(|consulting| consulting.consult(self.plan))
+    }
+
+    #[inline]
+    fn is_rehearsing(&self) -> bool {
+        self.consulting.as_ref().is_some_and(|consulting| consulting.is_rehearsing)
     }
 
     /// Moves what has been counted so far into `counts`.
@@ -152,11 +172,7 @@ impl<'s> Scrubber<'s> {
             .or_else(|| field.whole.iter().copied().find(applies))
         {
             Some(whole) if !self.plan.rules[whole.index].does(&Action::Keep) => {
-                let (score, basis) = match (whole.by_entity, whole.if_resembling) {
-                    (false, _) => (1.0, Basis::Rule),
-                    (true, false) => (1.0, Basis::Header),
-                    (true, true) => (0.8, Basis::Values),
-                };
+                let (score, basis) = whole.certainty();
                 let (verdict, reason) = self.apply(
                     Target { id, field, value, entity: field.entity, score, basis, rule: whole.index },
                     &mut edits.text,
@@ -186,6 +202,14 @@ impl<'s> Scrubber<'s> {
             return Ok(verdict);
         }
         self.find_facts(field, value);
+        match self.consulting.as_mut().filter(|_| value.of_type == Type::Text && !field.search.is_idle()) {
+            Some(consulting) if consulting.is_rehearsing => {
+                consulting.note(value.text);
+                return Ok(Verdict::Keep);
+            }
+            Some(consulting) => consulting.add_findings(self.plan, value.text, &mut self.found)?,
+            None => {}
+        }
         self.plan.detector.find(value.text, &field.search, &mut self.found);
         if self.found.is_empty() {
             return Ok(Verdict::Keep);
@@ -256,7 +280,7 @@ impl<'s> Scrubber<'s> {
             match verdict {
                 Verdict::Keep => continue,
                 Verdict::Null | Verdict::Drop | Verdict::DropRecord if !is_value => {
-                    edits.text.push_str(&self.session.policy.labels[reason.entity.unwrap_or(entity).index()]);
+                    edits.text.push_str(self.session.policy.label(reason.entity.or(Some(entity))));
                     reason.unreadable = true;
                 }
                 Verdict::Drop if !takes_value => {}
@@ -286,16 +310,9 @@ impl<'s> Scrubber<'s> {
     fn apply(&mut self, target: Target, out: &mut String) -> Result<(Verdict, Reason), Fault> {
         let Target { id, field, value, score, basis, .. } = target;
         let rule = &self.plan.rules[target.rule];
-        let mut entity = rule.as_entity.or(target.entity);
-        // Given and family names are told apart only for those who ask.
-        let is_part_of_name = |own: Entity| {
-            matches!(own.kind(), Kind::GivenName | Kind::FamilyName)
-                && !rule.spelt_out.contains(own)
-                && rule.as_entity.is_none()
-        };
-        let shown = entity.map(|own| if is_part_of_name(own) { Entity::PERSON_NAME } else { own });
+        let [mut entity, shown] = rule.entities_of(target.entity);
         let mut reason = Reason { entity: shown, score, basis, rule: target.rule as u16, unreadable: false };
-        let label = shown.map_or("<REDACTED>", |shown| &self.session.policy.labels[shown.index()]);
+        let label = self.session.policy.label(shown);
         let start = out.len();
         for (tried, step) in rule.steps.iter().enumerate() {
             let action = match &step.does {
@@ -319,7 +336,7 @@ impl<'s> Scrubber<'s> {
                 value,
                 entity,
                 label,
-                is_canonical: rule.entities.is_some() || rule.as_entity.is_some(),
+                is_canonical: rule.takes_canonical_form(),
                 habits: field.habits,
                 by: by.as_deref(),
             };
@@ -400,28 +417,29 @@ impl<'s> Scrubber<'s> {
     }
 
     /// Counts a change once, at the outermost value.
-    #[inline]
+    #[inline(always)]
     fn account(&mut self, id: FieldId, text: &str, verdict: Verdict, edits: &Edits) {
         let known = &mut self.fields[id.index()];
-        edits
-            .reason
-            .into_iter()
-            .chain(edits.spans().filter_map(|(span, _)| span.reason))
-            .for_each(|reason| known.tally.add(reason));
+        if let Some(reason) = edits.reason {
+            known.tally.add(reason, 1);
+        }
+        for reason in edits.reasons_of_spans() {
+            known.tally.add(reason, 1);
+        }
         let is_listed = match self.listing {
             Listing::Nothing => false,
             Listing::Changes => verdict != Verdict::Keep,
             Listing::Values(records) => self.record < records,
         };
         if is_listed {
-            self.changes.push(Change {
-                record: self.record,
-                field: known.field.name.clone(),
-                value: text.into(),
-                verdict,
-                edits: edits.clone(),
-            });
+            self.list(id, text, verdict, edits);
         }
+    }
+
+    #[cold]
+    fn list(&mut self, id: FieldId, text: &str, verdict: Verdict, edits: &Edits) {
+        let field = self.known(id).name.clone();
+        self.changes.push(Change { record: self.record, field, value: text.into(), verdict, edits: edits.clone() });
     }
 
     fn edit_outside_values(
@@ -434,13 +452,16 @@ impl<'s> Scrubber<'s> {
         let field = self.fields[id.index()].field.clone();
         edits.clear();
         self.found.clear();
+        if let Some(consulting) = self.consulting.as_ref().filter(|_| !is_name) {
+            consulting.add_findings(self.plan, text, &mut self.found)?;
+        }
         self.plan.detector.find(
             text,
             &if is_name { field.name_search.in_names() } else { field.name_search.clone() },
             &mut self.found,
         );
         let verdict = self.apply_to_findings(id, &field, Value::text(text), &field.name_spans, false, edits)?;
-        if self.depth == 0 && verdict != Verdict::Keep {
+        if self.depth == 0 && verdict != Verdict::Keep && !self.is_rehearsing() {
             self.account(id, text, verdict, edits);
         }
         Ok(verdict)
@@ -482,7 +503,8 @@ impl Editor for Scrubber<'_> {
     }
 
     fn handling(&self, field: FieldId) -> Handling {
-        let handling = self.known(field).handling;
+        let mut handling = self.known(field).handling;
+        handling.is_uniform &= self.listing == Listing::Nothing;
         match self.listing {
             // A preview shows what is kept or dropped unread, too.
             Listing::Values(_) if self.depth == 0 => Handling {
@@ -516,7 +538,7 @@ impl Editor for Scrubber<'_> {
 
     fn keeps_record(&mut self) -> bool {
         let stays = !self.plan.filters.iter().any(|conditions| self.row.meets(conditions));
-        if !stays {
+        if !stays && !self.is_rehearsing() {
             self.account(FieldId::ROOT, "", Verdict::DropRecord, &Edits::default());
         }
         stays
@@ -528,13 +550,39 @@ impl Editor for Scrubber<'_> {
 
     fn edit(&mut self, id: FieldId, value: Value, edits: &mut Edits) -> Result<Verdict, Fault> {
         edits.clear();
-        let field = self.fields[id.index()].field.clone();
-        let verdict = self.decide_or_recall(id, &field, value, edits)?;
-        if self.depth == 0 {
+        let known = &self.fields[id.index()];
+        let verdict = if known.field.passes_over(value.text) {
+            Verdict::Keep
+        } else if let Some(uniform) =
+            known.uniform.as_ref().filter(|_| value.of_type == Type::Text && known.memory.is_none())
+        {
+            uniform.push(value.text, &mut self.actors, &mut edits.text);
+            edits.reason = Some(uniform.reason);
+            Verdict::Text
+        } else {
+            self.decide_or_recall(id, &known.field.clone(), value, edits)?
+        };
+        if self.depth == 0 && !self.is_rehearsing() {
             self.fields[id.index()].tally.values += 1;
             self.account(id, value.text, verdict, edits);
         }
         Ok(verdict)
+    }
+
+    fn push_uniform(&mut self, id: FieldId, text: &str, out: &mut String) {
+        if let Some(uniform) = &self.fields[id.index()].uniform {
+            uniform.push(text, &mut self.actors, out);
+        }
+    }
+
+    fn count_uniform(&mut self, id: FieldId, count: u64) {
+        if !self.is_rehearsing()
+            && let Known { uniform: Some(uniform), tally, .. } = &mut self.fields[id.index()]
+            && count > 0
+        {
+            tally.values += count;
+            tally.add(uniform.reason, count);
+        }
     }
 
     fn expect_repeats(&mut self, id: FieldId) {
@@ -546,7 +594,7 @@ impl Editor for Scrubber<'_> {
             known.field.direct.map_or(known.field.whole.is_empty() && known.field.search.is_quick(), |direct| {
                 self.plan.rules[direct.index].may_do(is_cheap)
             });
-        if known.field.is_memorable && !is_cheap {
+        if known.field.is_memorable && !is_cheap && self.consulting.is_none() {
             known.memory.get_or_insert_default();
         }
     }

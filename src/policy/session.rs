@@ -29,7 +29,7 @@ pub(super) struct Judged {
 }
 
 pub struct Session<'p> {
-    pub(super) policy: &'p Policy,
+    pub policy: &'p Policy,
     /// By the field's whole name.
     columns: HashMap<String, Judged>,
     /// Some column says who each record is about.

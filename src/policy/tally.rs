@@ -52,18 +52,19 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    #[inline]
-    pub fn add(&mut self, reason: Reason) {
+    /// `count` is that of the values which were last added to `values`.
+    #[inline(always)]
+    pub fn add(&mut self, reason: Reason, count: u64) {
         let is_same = |line: &&mut Line| {
             (line.reason.entity, line.reason.rule, line.reason.basis, line.reason.unreadable)
                 == (reason.entity, reason.rule, reason.basis, reason.unreadable)
         };
         match self.lines.iter_mut().find(is_same) {
             Some(line) => {
-                line.count += 1;
-                line.values += u64::from(std::mem::replace(&mut line.last_value, self.values) != self.values);
+                line.count += count;
+                line.values += count * u64::from(std::mem::replace(&mut line.last_value, self.values) != self.values);
             }
-            None => self.lines.push(Line { reason, count: 1, values: 1, last_value: self.values }),
+            None => self.lines.push(Line { reason, count, values: count, last_value: self.values }),
         }
     }
 

@@ -95,6 +95,14 @@ impl Aws {
     }
 }
 
+impl Aws {
+    /// The ARN of whoever makes the requests.
+    pub async fn caller(&self, settings: &ClientSettings) -> Result<String, StoreError> {
+        let answer = aws_sdk_sts::Client::new(&self.config(settings).await).get_caller_identity().send().await;
+        Ok(answer.map_err(|error| sort("GetCallerIdentity", &error))?.arn.unwrap_or_default())
+    }
+}
+
 fn region(settings: &ClientSettings, base: &SdkConfig) -> Region {
     let own = |name: &Option<String>| name.clone().map(Region::new);
     own(&settings.region)
@@ -166,7 +174,14 @@ pub fn sort<E: ProvideErrorMetadata + Error + 'static>(call: &str, error: &SdkEr
             | "XMinioInvalidResourceName",
             _,
         ) => StoreError::Refused(message),
-        ("AccessDenied" | "KMS.AccessDeniedException" | "KMS.DisabledException" | "KMS.NotFoundException", _)
+        (
+            "AccessDenied"
+            | "AccessDeniedException"
+            | "KMS.AccessDeniedException"
+            | "KMS.DisabledException"
+            | "KMS.NotFoundException",
+            _,
+        )
         | ("" | "Forbidden", 403)
         | ("InvalidArgument" | "InvalidRequest", 400) => StoreError::Denied(message),
         _ => StoreError::Outage(message),

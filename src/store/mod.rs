@@ -148,6 +148,12 @@ pub trait Store: Send + Sync {
 
     fn create(&self, key: &str, options: WriteOptions) -> Result<Box<dyn Staged>, StoreError>;
 
+    /// Goes as far towards storing an object as it can without leaving one.
+    async fn try_writing(&self, key: &str) -> Result<(), StoreError> {
+        let mut staged = self.create(key, WriteOptions::default())?;
+        blocking(move || Ok(staged.write_all(b"\n")?)).await
+    }
+
     /// It is no error if there is nothing to delete.
     async fn delete(&self, key: &str) -> Result<(), StoreError>;
 }

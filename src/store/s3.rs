@@ -95,6 +95,28 @@ impl S3Store {
     }
 }
 
+/// Whom a bucket tells of new objects.
+pub struct Notifications {
+    pub queue_arns: Vec<String>,
+    /// EventBridge or SNS, which may pass them on to any queue.
+    pub has_relay: bool,
+}
+
+impl S3Store {
+    pub async fn notifications(&self) -> Result<Notifications, StoreError> {
+        let answer = self.0.client.get_bucket_notification_configuration().bucket(&self.0.name).send().await;
+        let answer = answer.map_err(|error| sort("GetBucketNotificationConfiguration", &error))?;
+        let on_creation = answer
+            .queue_configurations()
+            .iter()
+            .filter(|queue| queue.events().iter().any(|event| event.as_str().starts_with("s3:ObjectCreated")));
+        Ok(Notifications {
+            queue_arns: on_creation.map(|queue| queue.queue_arn().into()).collect(),
+            has_relay: answer.event_bridge_configuration().is_some() || !answer.topic_configurations().is_empty(),
+        })
+    }
+}
+
 fn version(tag: Option<&str>) -> String {
     tag.unwrap_or_default().trim_matches('"').into()
 }
@@ -168,6 +190,12 @@ impl Store for S3Store {
             return Err(StoreError::Refused(format!("the destination key is longer than {MAX_KEY_BYTES} bytes")));
         }
         Ok(Box::new(Upload::new(self.0.clone(), key, options, self.0.budget.clone(), FIRST_PART_BYTES)))
+    }
+
+    async fn try_writing(&self, key: &str) -> Result<(), StoreError> {
+        let upload = self.0.begin(key, &WriteOptions { content_type: "text/plain", ..WriteOptions::default() }).await?;
+        let part = self.0.put_part(key, &upload, 1, Bytes::from_static(b"\n")).await;
+        part.and(self.0.abort(key, &upload).await)
     }
 
     async fn delete(&self, key: &str) -> Result<(), StoreError> {

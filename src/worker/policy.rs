@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Job, Lane, Stage};
+use super::{Job, Lane, MAX_LATE_FIELDS, Needs, Stage};
 use crate::base::counts::Counts;
 use crate::base::fault::Fault;
 use crate::format::Hints;
 use crate::format::sample::Sample;
 use crate::policy::{Change, Listing, Policy, Scrubber, Session};
-
-/// Keys that are data, such as ids, bring new fields without end.
-const MAX_LATE_FIELDS: usize = 10_000;
 
 struct PolicyJob<'p> {
     session: Session<'p>,
@@ -50,6 +47,10 @@ impl Job for PolicyJob<'_> {
         Box::new(self.session.scrubber(listing))
     }
 
+    fn needs(&self) -> Needs {
+        if self.session.policy.plan.outside_detectors.is_empty() { Needs::Nothing } else { Needs::Texts }
+    }
+
     fn finish(&self, counts: &mut Counts) -> Result<(), Fault> {
         if let Some(kept) = &self.kept_columns {
             (counts.kept_personal_fields, counts.unmatched_rules) = (kept.clone(), self.session.unmatched_rules());
@@ -65,6 +66,14 @@ impl Lane for Scrubber<'_> {
 
     fn drain_counts(&mut self, counts: &mut Counts) {
         self.move_counts(counts);
+    }
+
+    fn rehearse(&mut self) {
+        self.start_rehearsal();
+    }
+
+    fn consult(&mut self) -> Result<(), Fault> {
+        self.end_rehearsal()
     }
 
     fn is_overgrown(&self) -> bool {

@@ -17,13 +17,15 @@ pub use problems::{Position, Problems, Reporter, did_you_mean};
 pub use tree::Node;
 
 /// A configuration file's text, and where it came from.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Document {
     /// How messages name it.
     pub name: String,
     pub text: String,
     /// Where its relative paths start.
     pub folder: PathBuf,
+    /// For a text that was made from another, the place there that each line comes from.
+    pub origins: Vec<Position>,
 }
 
 impl Document {
@@ -32,12 +34,14 @@ impl Document {
             name: path.display().to_string(),
             text: std::fs::read_to_string(path)?,
             folder: path.parent().unwrap_or(Path::new("")).to_owned(),
+            origins: Vec::new(),
         })
     }
 
     /// Parses the text and replaces its `${VARIABLES}`.
     pub fn tree(&self, reporter: &mut Reporter) -> Option<Node> {
         let mut tree = tree::parse(&self.text, reporter)?;
+        tree.relocate(&self.origins);
         variables::replace_in(&mut tree, &|name| std::env::var(name).ok(), reporter);
         Some(tree)
     }
@@ -172,6 +176,43 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for ShortOr<T> {
     }
 }
 
+/// Settings that are known by having one of some keys.
+pub trait ToldByKeys {
+    const KEYS: &[&str];
+}
+
+/// The first kind of settings where its keys say so, and else the second.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged, inline)]
+pub enum Either<A, B> {
+    Told(A),
+    Other(B),
+}
+
+impl<'de, A: Deserialize<'de> + ToldByKeys, B: Deserialize<'de>> Deserialize<'de> for Either<A, B> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<A, B>(PhantomData<(A, B)>);
+
+        impl<'de, A: Deserialize<'de>, B: Deserialize<'de>> de::Visitor<'de> for Visitor<A, B> {
+            type Value = Either<A, B>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a mapping")
+            }
+
+            fn visit_some<D: Deserializer<'de>>(self, told: D) -> Result<Self::Value, D::Error> {
+                A::deserialize(told).map(Either::Told)
+            }
+
+            fn visit_newtype_struct<D: Deserializer<'de>>(self, other: D) -> Result<Self::Value, D::Error> {
+                B::deserialize(other).map(Either::Other)
+            }
+        }
+
+        deserializer.deserialize_struct(typed::BY_KEYS, A::KEYS, Visitor(PhantomData))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -194,7 +235,7 @@ mod tests {
     }
 
     fn load(text: &str) -> (Option<Vec<Settings>>, String) {
-        let document = Document { name: "f.yaml".into(), text: text.into(), folder: PathBuf::new() };
+        let document = Document { name: "f.yaml".into(), text: text.into(), ..Document::default() };
         let mut problems = Problems::default();
         (document.load(&mut problems.about("f.yaml")), problems.to_string())
     }

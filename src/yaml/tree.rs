@@ -45,6 +45,19 @@ impl Node {
         Self { at, content, patch: Cell::new(Patch::None), missing: RefCell::default() }
     }
 
+    /// Gives each node the place that is listed for its line, if there is one.
+    pub(super) fn relocate(&mut self, places: &[Position]) {
+        let Some(&place) = places.get(self.at.line as usize - 1) else { return };
+        self.at = place;
+        match &mut self.content {
+            Content::Scalar(..) => {}
+            Content::List(items) => items.iter_mut().for_each(|item| item.relocate(places)),
+            Content::Mapping(entries) => {
+                entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|node| node.relocate(places))
+            }
+        }
+    }
+
     /// Whether this is a mapping with any of `keys`.
     pub fn has_any(&self, keys: &[&str]) -> bool {
         let is_wanted = |key: &Node| matches!(&key.content, Content::Scalar(text, _) if keys.contains(&text.as_str()));

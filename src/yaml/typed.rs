@@ -16,6 +16,7 @@ use super::{Position, Reporter};
 /// Names by which our wrapper types ask for special treatment.
 pub(super) const POSITIONED: &str = "positioned";
 pub(super) const LIST_OR_MAPPING: &str = "list or mapping";
+pub(super) const BY_KEYS: &str = "by keys";
 const MAX_MISTAKES: usize = 100;
 
 pub(super) fn read<T: DeserializeOwned>(tree: &Node, reporter: &mut Reporter) -> Option<T> {
@@ -212,8 +213,12 @@ impl<'de> Deserializer<'de> for &Node {
         MapAccessDeserializer::new(entries).deserialize_any(visitor)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Mistake> {
-        self.deserialize_map(visitor)
+    fn deserialize_struct<V: Visitor<'de>>(self, name: &str, keys: &[&str], visitor: V) -> Result<V::Value, Mistake> {
+        match name {
+            BY_KEYS if self.has_any(keys) => visitor.visit_some(self),
+            BY_KEYS => visitor.visit_newtype_struct(self),
+            _ => self.deserialize_map(visitor),
+        }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: &[&str], visitor: V) -> Result<V::Value, Mistake> {

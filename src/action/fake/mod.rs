@@ -29,8 +29,15 @@ pub enum Locale {
     Spain,
 }
 
+const CITY: Entity = Entity::common("city");
+const ORGANISATION: Entity = Entity::common("organization_name");
+const DOMAIN: Entity = Entity::common("domain_name");
+const HOST: Entity = Entity::common("hostname");
+const UUID: Entity = Entity::common("uuid");
+
 pub fn has_fake(entity: Entity) -> bool {
     !matches!(entity.kind(), Kind::Token | Kind::Password | Kind::Other)
+        || [CITY, ORGANISATION, DOMAIN, HOST, UUID].contains(&entity)
 }
 
 /// Whether the fake of a number is a number, and that of a date a date.
@@ -67,6 +74,11 @@ pub fn write(secrets: &Secrets, subject: &Subject, locale: Locale, scratch: &mut
         Kind::Ip => codes::ip(secrets, text, out),
         Kind::Mac => codes::mac(secrets, text, out),
         Kind::Coordinate => codes::coordinates(secrets, text, out),
+        _ if entity == CITY => people.named_after_family(text, &["ton", "ville", "field", "burg", "ford", "port"], out),
+        _ if entity == ORGANISATION => {
+            people.named_after_family(text, &[" Group", " Holdings", " Partners", " Trading"], out)
+        }
+        _ if entity == DOMAIN || entity == HOST => people.domain(text, out),
         _ => codes::code(secrets, entity, text, out),
     }
     .into()

@@ -78,6 +78,9 @@ fn is_one_of(words: &[&str], word: &str) -> bool {
 
 /// A word's letters as an e-mail address can hold them.
 fn push_plain(word: &str, out: &mut String) {
+    if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return push_folded(word, out);
+    }
     for letter in word.chars().flat_map(char::to_lowercase) {
         out.extend(match letter {
             'a'..='z' => Some(letter),
@@ -192,6 +195,21 @@ impl People<'_> {
         let scheme = ["https://", "http://"].into_iter().find(|scheme| text.starts_with(scheme)).unwrap_or("");
         out.extend([scheme, "www.example.com/"]);
         push_tag(&self.secrets.choose(b'w', text[scheme.len()..].as_bytes()), 14, out);
+        Some(())
+    }
+
+    /// A town or a company.
+    pub fn named_after_family(&mut self, text: &str, endings: &[&str], out: &mut String) -> Option<()> {
+        let mut choices = self.choose(b't', text);
+        let (family, index) = (self.pick(List::Family, &mut choices), choices.below(endings.len()));
+        let mut fakes = endings.iter().cycle().skip(index).map(|ending| format!("{family}{ending}"));
+        Case::of(text).push(&fakes.find(|fake| fake.to_lowercase() != *self.scratch)?, out);
+        Some(())
+    }
+
+    pub fn domain(&mut self, text: &str, out: &mut String) -> Option<()> {
+        push_tag(&self.choose(b'd', text), 12, out);
+        out.push_str(".example");
         Some(())
     }
 

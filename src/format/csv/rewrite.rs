@@ -16,6 +16,8 @@ struct Column {
     index: usize,
     field: FieldId,
     handling: Handling,
+    /// Cells that were edited as uniform ones, and are still to be counted.
+    uncounted: u64,
 }
 
 pub struct RowRewriter<'t> {
@@ -38,7 +40,7 @@ impl<'t> RowRewriter<'t> {
     pub fn new(table: &'t Table, editor: &mut dyn Editor) -> Self {
         let column = |(index, name): (usize, &String)| {
             let field = editor.field(FieldId::ROOT, &name_or_position(name, index));
-            Column { index, field, handling: editor.handling(field) }
+            Column { index, field, handling: editor.handling(field), uncounted: 0 }
         };
         let columns: Vec<_> = table.names.iter().enumerate().map(column).collect();
         let those =
@@ -72,20 +74,10 @@ impl<'t> RowRewriter<'t> {
         Ok(self.new_names.as_deref().unwrap_or_default())
     }
 
-    #[inline]
-    fn with_separator(&self, row: &Row, index: usize) -> Range<usize> {
-        let cell = row.cell(index);
-        if index > self.first_kept {
-            cell.start - 1..cell.end
-        } else {
-            cell.start..cell.end + usize::from(index + 1 < row.width())
-        }
-    }
-
     fn header(&mut self, text: &str, row: &Row, editor: &mut dyn Editor, splice: &mut Splice) -> Result<(), Fault> {
         for (index, name) in self.new_names(editor)?.to_vec().iter().enumerate() {
             if self.columns[index].handling.drops {
-                splice.replace(self.with_separator(row, index));
+                splice.replace(with_separator(row, index, self.first_kept));
             } else if *name != self.table.names[index] {
                 let cell = Cell::at(text, row.cell(index));
                 cell.push_new(name, self.table.delimiter, splice.replace(cell.range.clone()));
@@ -126,9 +118,10 @@ impl<'t> RowRewriter<'t> {
         if !editor.keeps_record() {
             return Ok(false);
         }
-        for column in &self.touched {
+        let may_write_in_place = self.json.is_none() && row.width() > 1;
+        for column in &mut self.touched {
             if column.handling.drops {
-                splice.replace(self.with_separator(row, column.index));
+                splice.replace(with_separator(row, column.index, self.first_kept));
                 continue;
             }
             let cell = Cell::at(text, row.cell(column.index));
@@ -136,6 +129,14 @@ impl<'t> RowRewriter<'t> {
                 continue;
             }
             let old = cell.value(&mut self.old);
+            if column.handling.is_uniform && may_write_in_place {
+                let out = splice.replace(cell.range.clone());
+                let start = out.len();
+                editor.push_uniform(column.field, old, out);
+                cell.quote_new(start, self.table.delimiter, out);
+                column.uncounted += 1;
+                continue;
+            }
             let new = match editor.edit(column.field, Value::text(old), &mut self.edits)? {
                 Verdict::Keep => continue,
                 Verdict::DropRecord => return Ok(false),
@@ -188,7 +189,7 @@ impl<'t> RowRewriter<'t> {
             if row.is_blank(text) && (width > 1 || row.cell(0).is_empty() || row.start < records_start) {
                 blank_start = Some(row.start);
                 for column in self.touched.iter().filter(|column| column.handling.drops && row.width() == width) {
-                    splice.replace(self.with_separator(row, column.index));
+                    splice.replace(with_separator(row, column.index, self.first_kept));
                 }
                 continue;
             }
@@ -244,7 +245,21 @@ impl Rewriter for RowRewriter<'_> {
                 json.members.iter().filter(|member| member.has_name).map(|member| member.name.clone()).collect();
         }
         let mut row = Row::default();
-        self.rows(chunk, editor, out, &mut row).map_err(|fault| chunk.place(fault, &out.counts, row.start))
+        self.rows(chunk, editor, out, &mut row).map_err(|fault| chunk.place(fault, &out.counts, row.start))?;
+        self.touched
+            .iter_mut()
+            .for_each(|column| editor.count_uniform(column.field, std::mem::take(&mut column.uncounted)));
+        Ok(())
+    }
+}
+
+#[inline]
+fn with_separator(row: &Row, index: usize, first_kept: usize) -> Range<usize> {
+    let cell = row.cell(index);
+    if index > first_kept {
+        cell.start - 1..cell.end
+    } else {
+        cell.start..cell.end + usize::from(index + 1 < row.width())
     }
 }
 

@@ -182,7 +182,7 @@ impl<'a> Cell<'a> {
         Self { content, range: start..start + content.len(), is_quoted }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value<'b>(&self, scratch: &'b mut String) -> &'b str
     where
         'a: 'b,
@@ -190,6 +190,10 @@ impl<'a> Cell<'a> {
         if !self.is_quoted || memchr(b'"', self.content.as_bytes()).is_none() {
             return self.content;
         }
+        self.unescaped(scratch)
+    }
+
+    fn unescaped<'b>(&self, scratch: &'b mut String) -> &'b str {
         scratch.clear();
         let mut rest = self.content;
         while let Some(at) = memchr(b'"', rest.as_bytes()) {
@@ -218,10 +222,20 @@ impl<'a> Cell<'a> {
     /// Appends what replaces the cell's content, in quotes if it needs them and has none.
     #[inline]
     pub fn push_new(&self, new: &str, delimiter: u8, out: &mut String) {
-        let bytes = new.as_bytes();
-        if ByteSet::of([delimiter, b'"', b'\n', b'\r']).find(bytes, 0).is_none() {
-            return out.push_str(new);
+        out.push_str(new);
+        self.quote_new(out.len() - new.len(), delimiter, out);
+    }
+
+    /// The same for what has been appended since `start`.
+    #[inline(always)]
+    pub fn quote_new(&self, start: usize, delimiter: u8, out: &mut String) {
+        if ByteSet::of([delimiter, b'"', b'\n', b'\r']).find(out.as_bytes(), start).is_some() {
+            self.push_quoted(&out.split_off(start), delimiter, out);
         }
+    }
+
+    fn push_quoted(&self, new: &str, delimiter: u8, out: &mut String) {
+        let bytes = new.as_bytes();
         let breaks_row = ByteSet::of([delimiter, b'\n', b'\r']).find(bytes, 0).is_some();
         if !self.is_quoted && !breaks_row && !new.trim_start_matches(' ').starts_with('"') {
             return out.push_str(new);

@@ -41,6 +41,9 @@ impl<'v> ValueRewriter<'v> {
     /// Edits the record on the tape, and says whether it stays.
     fn edit(&mut self, text: &str, root: FieldId, pass: &mut Pass) -> Result<bool, Fault> {
         pass.editor.start_record(pass.counts.records_in);
+        if pass.editor.edit_json_record(text, &self.value.tape, &mut self.edits) {
+            return Ok(pass.editor.keeps_record());
+        }
         self.value.name_fields(text, root, pass.editor, true);
         Ok(pass.editor.keeps_record() && self.value.edit(text, pass.editor, &mut self.edits)?)
     }

@@ -201,8 +201,14 @@ impl Tape {
     }
 
     /// The text of the value at `index`.
+    #[inline]
     pub fn raw<'a>(&self, text: &'a str, index: usize) -> &'a str {
-        &text[self.tokens[index].range().start..self.tokens[self.after(index) - 1].range().end]
+        &text[self.extent(index)]
+    }
+
+    #[inline]
+    pub fn extent(&self, index: usize) -> Range<usize> {
+        self.tokens[index].range().start..self.tokens[self.after(index) - 1].range().end
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::column::page::{Page, PageReader};
 use parquet::column::reader::{ColumnReader, get_column_reader};
-use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
+use parquet::column::writer::{ColumnWriter, get_column_writer};
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -164,7 +164,11 @@ pub fn has_dictionary(chunk: &ColumnChunkMetaData) -> bool {
     chunk.encodings().any(|encoding| matches!(encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY))
 }
 
-fn pages(window: &Window, chunk: &ColumnChunkMetaData, rows: usize) -> Result<impl PageReader + use<>, Fault> {
+pub(super) fn pages(
+    window: &Window,
+    chunk: &ColumnChunkMetaData,
+    rows: usize,
+) -> Result<impl PageReader + use<>, Fault> {
     SerializedPageReader::new(Arc::new(window.clone()), &repaired(chunk)?, rows, None).map_err(corrupt(CORRUPT_PAGE))
 }
 
@@ -175,16 +179,12 @@ pub fn has_unused_entries(window: &Window, chunk: &ColumnChunkMetaData, column: 
     if !has_dictionary(chunk) {
         return Ok(false);
     }
-    let Some(Page::DictionaryPage { buf: mut entries, .. }) =
+    let Some(Page::DictionaryPage { buf: page, .. }) =
         pages(window, chunk, column.records)?.get_next_page().map_err(corrupt(CORRUPT_PAGE))?
     else {
         return Ok(false);
     };
-    let mut unused = foldhash::HashSet::default();
-    while let Some((length, rest)) = entries.split_first_chunk() {
-        let end = 4 + rest.len().min(u32::from_le_bytes(*length) as usize);
-        unused.insert(entries.split_to(end).slice(4..));
-    }
+    let mut unused: foldhash::HashSet<_> = super::pages::entries(&page).collect();
     Ok(!unused.is_empty() && !values.iter().any(|value| unused.remove(value.data()) && unused.is_empty()))
 }
 
@@ -235,19 +235,7 @@ pub(super) fn copy(
     if let Some(statistics) = chunk.statistics().filter(|statistics| !statistics.is_min_max_deprecated()) {
         metadata = metadata.set_statistics(statistics.clone());
     }
-    let (bytes_written, rows_written) = (chunk.compressed_size() as u64, rows as u64);
-    let metadata = metadata.build().map_err(corrupt(WRITING))?;
-    Ok(Encoded {
-        window: window.clone(),
-        summary: ColumnCloseResult {
-            bytes_written,
-            rows_written,
-            metadata,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        },
-    })
+    Ok(Encoded::new(window.clone(), metadata.build().map_err(corrupt(WRITING))?, rows))
 }
 
 /// Encodes a column in batches, with fresh statistics and a fresh dictionary.

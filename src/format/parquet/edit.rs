@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use parquet::basic::Type as Physical;
 use parquet::data_type::ByteArray;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::schema::types::ColumnDescPtr;
@@ -13,7 +14,7 @@ use super::column::{self, Column, Cursor, Reader, Values};
 use super::scalar::Scalar;
 use super::schema::{Leaf, Levels, Step};
 use super::target::{Fate, base_field};
-use super::{Encoded, File, Target, Window};
+use super::{Encoded, File, Target, Window, pages};
 use crate::base::fault::Fault;
 use crate::base::key::push_hex;
 use crate::base::value::{Edits, Value, Verdict};
@@ -235,6 +236,15 @@ impl<'f> RowGroup<'f> {
         if !is_scanned && !is_reshaped {
             return copy();
         }
+        let is_plain_text =
+            leaf.scalar == Scalar::Bytes && chunk.column_type() == Physical::BYTE_ARRAY && leaf.keys_of.is_none();
+        if fate.handling.is_uniform && is_plain_text && !is_reshaped && !reads_record {
+            let field = base_field(leaf, editor);
+            if let Some(encoded) = pages::rewrite(&self.window, chunk, self.records(), &descriptor, (editor, field))? {
+                return Ok((encoded, self.records()));
+            }
+        }
+
         let mut pass = Pass::new(self, &shared, leaf, reads_record, editor);
         if column::has_dictionary(chunk) {
             pass.editor.expect_repeats(pass.base);

@@ -6,6 +6,8 @@
 mod column;
 mod edit;
 mod footer;
+mod hybrid;
+mod pages;
 mod records;
 mod scalar;
 mod schema;
@@ -17,11 +19,12 @@ use std::sync::Arc;
 use bytes::{Buf, Bytes};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::writer::SerializedFileWriter;
 
 pub use edit::RowGroup;
+pub use records::Batches;
 pub use scalar::decimal_units;
 pub use target::Target;
 
@@ -142,6 +145,25 @@ impl ChunkReader for Window {
 pub struct Encoded {
     window: Window,
     summary: ColumnCloseResult,
+}
+
+impl Encoded {
+    /// A chunk with no page index and no bloom filter.
+    fn new(window: Window, metadata: ColumnChunkMetaData, rows: usize) -> Self {
+        let (bytes_written, rows_written) = (metadata.compressed_size() as u64, rows as u64);
+        let (bloom_filter, column_index, offset_index) = (None, None, None);
+        Self {
+            window,
+            summary: ColumnCloseResult {
+                bytes_written,
+                rows_written,
+                metadata,
+                bloom_filter,
+                column_index,
+                offset_index,
+            },
+        }
+    }
 }
 
 /// Puts encoded column chunks together into a file.

@@ -52,8 +52,8 @@ impl File {
         members.iter().map(|(name, _)| name.clone()).collect()
     }
 
-    pub fn batches(&self) -> Batches<'_> {
-        Batches { file: self, groups: Box::new(self.groups()), readers: Vec::new(), left: 0, records_at_a_time: 1 }
+    pub fn batches<'f>(&'f self, groups: impl Iterator<Item = &'f RowGroupMetaData> + Send + 'f) -> Batches<'f> {
+        Batches { file: self, groups: Box::new(groups), readers: Vec::new(), left: 0, records_at_a_time: 1 }
     }
 }
 
@@ -91,7 +91,7 @@ impl<'f> Batches<'f> {
 pub struct Batch<'f> {
     file: &'f File,
     columns: Vec<(Column, Cursor)>,
-    records: usize,
+    pub records: usize,
     scratch: String,
 }
 

@@ -1,0 +1,236 @@
+//! Rewrites a column of text page by page, where every value gets new text by itself.
+//!
+//! No value turns null, so levels are copied unread, and a dictionary's entries are edited once each.
+//! The dictionary is made anew: with the old indexes, equal results would still show which
+//! originals were equal.
+
+use std::hash::BuildHasher;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use parquet::basic::{Compression, Encoding, EncodingMask};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+
+use super::{Encoded, WRITING, Window, column, corrupt, hybrid};
+use crate::base::fault::Fault;
+use crate::codec::Codec;
+use crate::format::{Editor, FieldId};
+
+const UNUSED: u32 = u32::MAX;
+
+/// Takes the value that plainly encoded bytes start with.
+#[inline]
+fn take_value<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    let (value, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    *bytes = rest;
+    Some(value)
+}
+
+/// Where each value of a dictionary page lies.
+pub fn entries(mut page: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || take_value(&mut page))
+}
+
+fn compress(compression: Compression, page: Vec<u8>) -> Option<Vec<u8>> {
+    match compression {
+        Compression::UNCOMPRESSED => Some(page),
+        Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(&page).ok(),
+        Compression::GZIP(_) => Codec::Gzip.compress(&page).ok(),
+        Compression::ZSTD(_) => Codec::Zstd.compress(&page).ok(),
+        _ => None,
+    }
+}
+
+struct Rewriter<'a> {
+    editor: &'a mut dyn Editor,
+    field: FieldId,
+    descriptor: &'a ColumnDescPtr,
+    compression: Compression,
+    /// Each old entry, with the index of its result once a row has used it.
+    old_entries: Vec<(&'a [u8], u32)>,
+    /// The new dictionary page, and by the hash of each of its entries, the entry's index and place.
+    dictionary: Vec<u8>,
+    known: HashMap<u64, (u32, usize)>,
+    entry_count: u32,
+    edited: u64,
+    result: String,
+    numbers: Vec<u32>,
+}
+
+/// Gives nothing for a chunk that is in any way unusual or damaged. The general path then takes it.
+pub(super) fn rewrite(
+    window: &Window,
+    chunk: &ColumnChunkMetaData,
+    rows: usize,
+    descriptor: &ColumnDescPtr,
+    (editor, field): (&mut dyn Editor, FieldId),
+) -> Result<Option<Encoded>, Fault> {
+    let mut pages = column::pages(window, chunk, rows)?.peekable();
+    let first = pages.next_if(|page| matches!(page, Ok(Page::DictionaryPage { .. }))).and_then(Result::ok);
+    let old_entries: Vec<_> = first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED)).collect();
+    let mut rewriter = Rewriter {
+        editor,
+        field,
+        descriptor,
+        compression: chunk.compression(),
+        known: HashMap::with_capacity_and_hasher(old_entries.len(), Default::default()),
+        old_entries,
+        dictionary: Vec::new(),
+        entry_count: 0,
+        edited: 0,
+        result: String::new(),
+        numbers: Vec::new(),
+    };
+    let mut left = chunk.num_values();
+    let pages: Option<Vec<_>> = pages
+        .map(|page| {
+            let page = page.ok()?;
+            left = Some(left - i64::from(page.num_values())).filter(|&left| left >= 0)?;
+            rewriter.data_page(&page)
+        })
+        .collect();
+    let is_whole = left == 0 && (descriptor.max_rep_level() > 0 || chunk.num_values() == rows as i64);
+    let Some((pages, dictionary)) = pages.filter(|_| is_whole).zip(rewriter.dictionary_page()) else { return Ok(None) };
+    rewriter.editor.count_uniform(field, rewriter.edited);
+    assemble(first.map(|_| dictionary), pages, chunk, rows, descriptor).map(Some).map_err(corrupt(WRITING))
+}
+
+impl Rewriter<'_> {
+    /// Appends the result for one value, plainly encoded.
+    #[inline]
+    fn push_result(&mut self, old: &[u8], out: &mut Vec<u8>) -> Option<()> {
+        self.result.clear();
+        if !old.is_empty() {
+            self.editor.push_uniform(self.field, simdutf8::basic::from_utf8(old).ok()?, &mut self.result);
+        }
+        out.extend((self.result.len() as u32).to_le_bytes());
+        out.extend_from_slice(self.result.as_bytes());
+        Some(())
+    }
+
+    #[inline]
+    fn new_index(&mut self, index: usize) -> Option<u32> {
+        let (old, known_index) = *self.old_entries.get(index)?;
+        self.edited += u64::from(!old.is_empty());
+        if known_index != UNUSED {
+            return Some(known_index);
+        }
+        let mut dictionary = std::mem::take(&mut self.dictionary);
+        let start = dictionary.len();
+        self.push_result(old, &mut dictionary)?;
+        let hash = self.known.hasher().hash_one(&dictionary[start..]);
+        let (mut new_index, place) = *self.known.entry(hash).or_insert((self.entry_count, start));
+        if place < start && dictionary[place..].starts_with(&dictionary[start..]) {
+            dictionary.truncate(start);
+        } else {
+            (new_index, self.entry_count) = (self.entry_count, self.entry_count + 1);
+        }
+        (self.dictionary, self.old_entries[index].1) = (dictionary, new_index);
+        Some(new_index)
+    }
+
+    fn data_page(&mut self, page: &Page) -> Option<CompressedPage> {
+        let (most_repeated, most_defined) = (self.descriptor.max_rep_level(), self.descriptor.max_def_level());
+        let mut values = &page.buffer()[..];
+        let [repetitions, definitions] = match *page {
+            Page::DataPage { def_level_encoding, rep_level_encoding, .. } => {
+                [(most_repeated, rep_level_encoding), (most_defined, def_level_encoding)].map(|(most, encoding)| {
+                    if most == 0 {
+                        Some(&[][..])
+                    } else {
+                        take_value(&mut values).filter(|_| encoding == Encoding::RLE)
+                    }
+                })
+            }
+            Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
+                [rep_levels_byte_len, def_levels_byte_len].map(|length| values.split_off(..length as usize))
+            }
+            Page::DictionaryPage { .. } => return None,
+        };
+
+        let mut out = Vec::with_capacity(2 * page.buffer().len());
+        for (most, levels) in [(most_repeated, repetitions?), (most_defined, definitions?)] {
+            if most > 0 {
+                out.extend((levels.len() as u32).to_le_bytes());
+                out.extend_from_slice(levels);
+            }
+        }
+        let (mut count, mut numbers) = (page.num_values() as usize, std::mem::take(&mut self.numbers));
+        if most_defined > 0 {
+            numbers.clear();
+            hybrid::decode(definitions?, most_defined.ilog2() as usize + 1, count, &mut numbers)?;
+            count = numbers.iter().filter(|&&level| level == most_defined as u32).count();
+        }
+
+        let encoding = match page.encoding() {
+            Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY if count > 0 => {
+                numbers.clear();
+                let (&width, indexes) = values.split_first()?;
+                hybrid::decode(indexes, width.into(), count, &mut numbers)?;
+                for number in &mut numbers {
+                    *number = self.new_index(*number as usize)?;
+                }
+                hybrid::encode(&numbers, &mut out);
+                Encoding::RLE_DICTIONARY
+            }
+            encoding if encoding == Encoding::PLAIN || count == 0 => {
+                for _ in 0..count {
+                    let old = take_value(&mut values)?;
+                    self.edited += u64::from(!old.is_empty());
+                    self.push_result(old, &mut out)?;
+                }
+                Encoding::PLAIN
+            }
+            _ => return None,
+        };
+        self.numbers = numbers;
+        self.packed(out, |buf| Page::DataPage {
+            buf,
+            num_values: page.num_values(),
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        })
+    }
+
+    fn dictionary_page(&mut self) -> Option<CompressedPage> {
+        let (plain, num_values) = (std::mem::take(&mut self.dictionary), self.entry_count);
+        self.packed(plain, |buf| Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false })
+    }
+
+    fn packed(&self, plain: Vec<u8>, page: impl FnOnce(Bytes) -> Page) -> Option<CompressedPage> {
+        let size = i32::try_from(plain.len()).ok()?;
+        Some(CompressedPage::new(page(compress(self.compression, plain)?.into()), size as usize))
+    }
+}
+
+fn assemble(
+    dictionary: Option<CompressedPage>,
+    pages: Vec<CompressedPage>,
+    old: &ColumnChunkMetaData,
+    rows: usize,
+    descriptor: &ColumnDescPtr,
+) -> parquet::errors::Result<Encoded> {
+    const HEADER_BYTES: usize = 64;
+    let (has_dictionary, pages) = (dictionary.is_some(), dictionary.into_iter().chain(pages).collect::<Vec<_>>());
+    let encodings: Vec<_> = pages.iter().map(CompressedPage::encoding).chain([Encoding::RLE]).collect();
+    let room = pages.iter().map(|page| page.compressed_size() + HEADER_BYTES).sum();
+    let mut bytes = TrackedWrite::new(Vec::with_capacity(room));
+    let mut writer = SerializedPageWriter::new(&mut bytes);
+    let written = pages.into_iter().map(|page| writer.write_page(page)).collect::<Result<Vec<_>, _>>()?;
+    let bytes = bytes.into_inner()?;
+    let metadata = ColumnChunkMetaData::builder(descriptor.clone())
+        .set_compression(old.compression())
+        .set_encodings_mask(EncodingMask::new_from_encodings(encodings.iter()))
+        .set_total_compressed_size(bytes.len() as i64)
+        .set_total_uncompressed_size(written.iter().map(|page| page.uncompressed_size as i64).sum())
+        .set_num_values(old.num_values())
+        .set_data_page_offset(written.get(usize::from(has_dictionary)).map_or(0, |page| page.offset as i64))
+        .set_dictionary_page_offset(has_dictionary.then_some(0));
+    Ok(Encoded::new(Window { bytes: bytes.into(), offset: 0 }, metadata.build()?, rows))
+}
