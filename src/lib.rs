@@ -35,6 +35,8 @@ mod server;
 mod sink;
 mod source;
 mod store;
+#[cfg(test)]
+mod testing;
 mod worker;
 mod yaml;
 

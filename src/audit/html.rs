@@ -94,7 +94,7 @@ impl Page {
             Cell::Number(number) => format!("<td class=\"number\">{}</td>", escaped(number)),
             Cell::Heat(None) => "<td></td>".into(),
             Cell::Heat(Some(share)) => {
-                let (depth, ink) = (0.12 + 0.88 * share.sqrt(), if share > 0.4 { "#fff" } else { "inherit" });
+                let (depth, ink) = (0.12 + 0.88 * share.sqrt(), if share > 0.6 { "#fff" } else { "inherit" });
                 format!(
                     "<td style=\"background:rgba(180,50,31,{depth:.2});color:{ink}\">{}</td>",
                     escaped(percent(share))
@@ -175,7 +175,7 @@ pub fn scan(scan: &Scan, input: &str) -> String {
     let row = |(field, found): (&&super::scan::Field, &super::scan::Found)| {
         vec![
             Cell::Name(field.field.clone()),
-            Cell::Text(found.entity.clone()),
+            Cell::Text(found.entity.replace('_', " ")),
             Cell::Number(grouped(found.findings)),
             Cell::Number(percent(found.share)),
             Cell::Text(found.why()),
@@ -188,9 +188,9 @@ pub fn scan(scan: &Scan, input: &str) -> String {
 pub fn risk(risk: &Risk, input: &str) -> String {
     let mut page =
         Page::new("Re-identification risk", &format!("{input}, by {}", risk.quasi_identifiers.join(", ")), None);
-    let l = risk.l.map(|l| (grouped(l), "l: fewest sensitive values in a group"));
+    let l = risk.l.map(|l| (grouped(l), "l-diversity: fewest sensitive values in a group"));
     let figures = [
-        Some((grouped(risk.k), "k: the smallest group")),
+        Some((grouped(risk.k), "k-anonymity: the smallest group")),
         l,
         Some((percent(risk.unique_share), "of records are unique")),
         Some((grouped(risk.records), "records")),

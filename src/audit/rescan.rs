@@ -70,7 +70,7 @@ impl Comparison {
             leaves(&record, "", &mut |path, text| {
                 if text.match_indices(old).any(|(at, _)| stands_whole(text, at..at + old.len())) {
                     let name = |name: &str| detect::safe_name(name).to_string();
-                    self.leaks.entry((name(&change.field), name(path))).or_insert((0, first.record + 1)).0 += 1;
+                    self.leaks.entry((name(&change.masked_field), name(path))).or_insert((0, first.record + 1)).0 += 1;
                 }
             });
         }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::base::counts::Counts;
+use crate::base::counts::{Counts, counted};
 use crate::base::entity::{Entity, Kind};
 use crate::base::value::Basis;
 
@@ -110,10 +110,8 @@ impl Scan {
                 if entity == Entity::PERSON_NAME { String::new() } else { format!("\n    as: {}", found.entity) };
             let _ = writeln!(
                 policy,
-                "  # {} in {} values\n  - fields: [{}]{as_entity}\n    action: {action}\n",
-                found.entity,
-                field.values,
-                quoted(&field.field)
+                "  # {} in {}\n  - fields: [{}]{as_entity}\n    action: {action}\n",
+                found.entity, counted(field.values, "value"), quoted(&field.field)
             );
         }
         for field in self

@@ -59,6 +59,11 @@ pub struct ChangeCount {
     pub values: u64,
 }
 
+/// Such as "1 record" and "2 records".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 impl Counts {
     /// Adds the counts of another part of the work.
     pub(crate) fn add(&mut self, other: &Counts) {

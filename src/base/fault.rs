@@ -7,7 +7,7 @@ use super::safe_name::SafeName;
 /// What went wrong. Every part is a number, our own words or a [`SafeName`].
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
-    #[error("the row has {found} fields, but the table has {expected}")]
+    #[error("the row has {}, but the table has {expected}", super::counts::counted(*.found as u64, "field"))]
     RaggedRow { found: usize, expected: usize },
     #[error("a quote is opened and never closed")]
     UnclosedQuote,

@@ -222,6 +222,8 @@ impl Case {
     }
 }
 
+pub const LONGEST_PLACEHOLDER: usize = 9;
+
 /// Whether a text stands for "no value", as `N/A` does. Such a text says nothing of its column.
 pub fn is_placeholder(text: &str) -> bool {
     const WORDS: [&str; 11] =

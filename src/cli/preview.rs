@@ -24,6 +24,7 @@ const CONTEXT_CHARS: usize = 24;
 pub struct Arguments {
     /// A file, an s3:// URL, or - for standard input; of a folder, the first object
     input: String,
+    /// A built-in policy, or a policy's path or s3:// URL
     #[arg(long, default_value = DEFAULT_MODEL)]
     model: String,
     /// How many records to show

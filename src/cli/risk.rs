@@ -22,6 +22,7 @@ pub struct Arguments {
     /// The column that must not be inferred, for l-diversity
     #[arg(long, value_name = "COLUMN")]
     sensitive: Option<String>,
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// Also write the result as a web page
@@ -37,12 +38,7 @@ pub struct Arguments {
 }
 
 fn print_risk(risk: &Risk) -> Result<(), Exit> {
-    print(format!(
-        "k = {}: every record shares its {} with at least {} others",
-        risk.k,
-        risk.quasi_identifiers.join(", "),
-        risk.k.saturating_sub(1)
-    ))?;
+    print(format!("k = {}: the fewest records that share one {}", risk.k, risk.quasi_identifiers.join(", ")))?;
     if let Some((l, sensitive)) = risk.l.zip(risk.sensitive.as_ref()) {
         print(format!("l = {l}: the fewest different values of {sensitive} in any group"))?;
     }
@@ -85,7 +81,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Exit> {
         return Err(Exit::Error(format!("{} inputs could not be read, so there is no figure to give", failed.len())));
     }
     if let Some(column) = census.missing_column().filter(|_| counts.records_in > 0) {
-        return Err(Exit::Usage(format!("the input has no column `{column}`")));
+        return Err(Exit::Usage(format!("the input has no column `{column}`; `scrubline scan --json` lists its fields")));
     }
     let risk = census.risk();
     write_page(arguments.html.as_ref(), || html::risk(&risk, &detect::safe_name(&arguments.input).to_string()))?;

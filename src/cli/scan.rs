@@ -14,7 +14,7 @@ use super::{Exit, logging, print, progress, terminal};
 use crate::audit::html::{self, grouped, percent};
 use crate::audit::scan::{BY_RULE, Failed, Scan};
 use crate::audit::{Listener, Reader};
-use crate::base::counts::Counts;
+use crate::base::counts::{Counts, counted};
 use crate::base::key::Key;
 use crate::base::safe_name::SafeName;
 use crate::detect;
@@ -26,7 +26,7 @@ use crate::policy::{Change, DEFAULT_MODEL, Listing, Policy};
 pub struct Arguments {
     /// A file, a folder, an s3:// URL, or - for standard input
     input: String,
-    /// What it would act on is what is reported
+    /// The policy whose findings are reported
     #[arg(long, default_value = DEFAULT_MODEL)]
     model: String,
     /// Print the summary as JSON
@@ -68,9 +68,9 @@ struct Place<'a> {
 
 fn print_findings(policy: Arc<Policy>, object: Option<String>) -> Listener {
     Box::new(move |changes: Vec<Change>| {
-        let (mut lines, mut names) = (Vec::new(), foldhash::HashMap::<&str, String>::default());
+        let mut lines = Vec::new();
         for change in &changes {
-            let field = names.entry(&change.field).or_insert_with(|| detect::masked(&change.field));
+            let field = &change.masked_field;
             let (mut bytes, mut points) = (0, 0);
             for (range, _, reason) in change.parts() {
                 let [start, end] = [range.start, range.end].map(|at| {
@@ -185,11 +185,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Exit> {
     let personal =
         scan.fields.iter().filter(|field| field.entities.iter().any(|found| found.entity != BY_RULE)).count();
     logging::tell(format!(
-        "{objects} scanned, {} failed; {} records, {} findings; personal data in {personal} of {} fields",
-        scan.failed.len(),
-        scan.records,
-        scan.findings,
-        scan.fields.len()
+        "{objects} scanned, {} failed; {}, {}; personal data in {personal} of {}", scan.failed.len(), counted(scan.records, "record"), counted(scan.findings, "finding"), counted(scan.fields.len() as u64, "field")
     ));
     match () {
         () if !scan.failed.is_empty() => Err(Exit::Failed),

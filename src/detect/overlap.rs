@@ -43,7 +43,9 @@ pub fn settle(text: &str, search: &Search, found: &mut Vec<Finding>) {
         for winner in winners.into_iter().chain([finding.range.start..finding.range.start]) {
             let rest = text.get(winner.end..end).unwrap_or_default();
             let core = rest.trim_matches(|c: char| !c.is_alphanumeric());
-            if !core.is_empty() {
+            // The model takes `IBAN DE89 3704…` for a street. A word with no number is no part of an address to hide.
+            let is_label = finding.entity.kind() == Kind::Street && core.chars().all(|c| c.is_ascii_uppercase());
+            if !core.is_empty() && !is_label {
                 let start = end - rest.trim_start_matches(|c: char| !c.is_alphanumeric()).len();
                 settled.insert(start, Finding { range: start..start + core.len(), ..finding.clone() });
             }

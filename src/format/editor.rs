@@ -72,8 +72,9 @@ pub trait Editor {
     /// Decides on a value that is neither null nor empty. `edits` is cleared first.
     fn edit(&mut self, field: FieldId, value: Value, edits: &mut Edits) -> Result<Verdict, Fault>;
 
-    /// A quicker [`Editor::edit`] for a uniform field: it appends the new text, and counts nothing.
-    fn push_uniform(&mut self, _field: FieldId, _text: &str, _out: &mut String) {}
+    /// A quicker [`Editor::edit`] for a uniform field: it appends the result, counts nothing,
+    /// and says whether that is a change.
+    fn push_uniform(&mut self, _field: FieldId, _text: &str, _out: &mut String) -> bool { false }
 
     /// Counts values whose new text came from [`Editor::push_uniform`].
     fn count_uniform(&mut self, _field: FieldId, _count: u64) {}

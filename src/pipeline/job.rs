@@ -18,10 +18,10 @@ use crate::base::safe_name::SafeName;
 use crate::detect;
 use crate::engine::{self, Input, Output, Work};
 use crate::format::{Format, ReadOptions};
-use crate::sink::manifest::{Measured, Source};
+use crate::sink::manifest::{Measured, Source, TAKEN};
 use crate::sink::{Batch, Contribution, Existing, Mirror, Provenance, Receipt, Sink};
 use crate::source::event::Notice;
-use crate::store::{Info, Object, Store, StoreError};
+use crate::store::{Info, Metadata, Object, Store, StoreError};
 use crate::worker::Model;
 
 /// How often an input may change under us before it is left for later.
@@ -146,12 +146,18 @@ pub struct Written {
     pub unknown_times: u64,
     /// The input is not done until each of these says so.
     pub receipts: Vec<Receipt>,
+    /// To be left in these sinks after that, under this name.
+    marks: Option<(Vec<Arc<Batch>>, String)>,
 }
 
 impl Written {
     pub async fn stored(mut self) -> Result<Self, Failure> {
         for receipt in std::mem::take(&mut self.receipts) {
             receipt.stored().await.map_err(Failure::writing)?;
+        }
+        let (batches, name) = self.marks.take().unwrap_or_default();
+        for batch in batches {
+            batch.destination.write_companion(TAKEN, &name, &self.report.source, Metadata::new()).await.map_err(Failure::writing)?;
         }
         Ok(self)
     }
@@ -191,6 +197,8 @@ pub struct Route {
     pub freshness: Freshness,
     /// Whether anyone will read the reports.
     pub reports: bool,
+    /// A folder announces all its files at every start, so batch sinks keep a mark for each that they hold.
+    pub leaves_marks: bool,
     pub resources: Arc<Resources>,
     mirrors: Vec<Arc<Mirror>>,
     batches: Vec<Arc<Batch>>,
@@ -243,6 +251,7 @@ impl Route {
             label: None,
             freshness: Freshness::Checked,
             reports,
+ leaves_marks: false,
             resources,
             mirrors,
             batches,
@@ -336,7 +345,8 @@ impl Route {
                 stale.push(copy);
             }
         }
-        let feeds_batches = !self.batches.is_empty() && !is_removal;
+        let mark = self.leaves_marks.then(|| self.model.digest(&format!("{} {}", self.store.url(&info.key), info.version)));
+        let feeds_batches = !self.batches.is_empty() && !is_removal && !self.is_taken(mark.as_deref()).await?;
         if stale.is_empty() && !feeds_batches {
             return Ok(Done::Skipped(Skip::UpToDate));
         }
@@ -352,7 +362,20 @@ impl Route {
                 other => _ = other.map_err(Failure::reading)?,
             }
         }
-        self.contribute(report, records, format, source, notice.time, started).await
+        let mut written = self.contribute(report, records, format, source, notice.time, started).await?;
+        written.marks = mark.filter(|_| feeds_batches).map(|mark| (self.batches.clone(), mark));
+        Ok(Done::Written(written))
+    }
+
+    async fn is_taken(&self, mark: Option<&str>) -> Result<bool, Failure> {
+        let Some(mark) = mark.filter(|_| matches!(self.freshness, Freshness::Checked | Freshness::DryRun)) else { return Ok(false) };
+        for destination in self.batches.iter().map(|batch| &batch.destination) {
+            match destination.store.head(&destination.companion_key(TAKEN, mark)).await {
+                Err(StoreError::NotFound | StoreError::Denied(_)) => return Ok(false),
+                other => _ = other.map_err(Failure::writing)?,
+            }
+        }
+        Ok(true)
     }
 
     /// For an input that is in no store, and so cannot change or be read again.
@@ -360,7 +383,7 @@ impl Route {
         let (started, source, copies) =
             (Instant::now(), self.source(&object.info), self.copies(&object.info.key).await?);
         let (report, records, format) = self.write(object, options, copies, true, &source).await?;
-        self.contribute(report, records, format, source, None, started).await
+        self.contribute(report, records, format, source, None, started).await.map(Done::Written)
     }
 
     async fn copies(&self, key: &str) -> Result<Vec<Copy>, Failure> {
@@ -504,7 +527,7 @@ impl Route {
         source: Source,
         event_time: Option<Timestamp>,
         started: Instant,
-    ) -> Result<Done, Failure> {
+    ) -> Result<Box<Written>, Failure> {
         let mut receipts = Vec::new();
         for (batch, lines) in self.batches.iter().cloned().zip(records) {
             let contribution =
@@ -516,12 +539,6 @@ impl Route {
             );
         }
         let unknown_times = receipts.iter().map(|receipt| receipt.unknown_times).sum();
-        Ok(Done::Written(Box::new(Written {
-            report,
-            duration: started.elapsed(),
-            event_time,
-            unknown_times,
-            receipts,
-        })))
+        Ok(Box::new(Written { report, duration: started.elapsed(), event_time, unknown_times, receipts, marks: None }))
     }
 }

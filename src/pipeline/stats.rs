@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::job::{CLOSED_PIPE, Failure, Skip, Written};
-use crate::base::counts::Counts;
+use crate::base::counts::{Counts, counted};
 use crate::base::safe_name::SafeName;
 
 const RECENT_FAILURES: usize = 20;
@@ -172,33 +172,28 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (totals, counts) = (&self.totals, &self.totals.counts);
-        write!(f, "{} written, {} skipped", self.written(), totals.with_outcome("skipped"))?;
-        let reasons: Vec<_> = totals
-            .objects
-            .iter()
-            .filter(|((outcome, _), _)| *outcome == "skipped")
-            .map(|((_, reason), count)| format!("{reason} {count}"))
-            .collect();
+        let enqueued = totals.objects.get(&("skipped", Skip::Enqueued.name())).copied().unwrap_or(0);
+        if enqueued > 0 {
+            write!(f, "{enqueued} enqueued, ")?;
+        }
+        write!(f, "{} written, {} skipped", self.written(), totals.with_outcome("skipped") - enqueued)?;
+        let skips = totals.objects.iter().filter(|((outcome, reason), _)| *outcome == "skipped" && *reason != Skip::Enqueued.name());
+        let reasons: Vec<_> = skips.map(|((_, reason), count)| format!("{reason} {count}")).collect();
         if !reasons.is_empty() {
             write!(f, " ({})", reasons.join(", "))?;
         }
-        write!(
-            f,
-            ", {} failed; {} records, {} changes",
-            totals.with_outcome("failed"),
-            counts.records_in,
-            counts.changes
-        )?;
+        let [records, changes] = [counted(counts.records_in, "record"), counted(counts.changes, "change")];
+        write!(f, ", {} failed; {records}, {changes}", totals.with_outcome("failed"))?;
         let rare = [
-            (totals.with_outcome("retry"), "left for another try"),
-            (counts.bad_records, "malformed records left out"),
-            (counts.records_in - counts.records_out - counts.bad_records, "records dropped"),
-            (counts.note_rows, "title or footer rows"),
-            (counts.unreadable_values, "unreadable values redacted"),
-            (totals.unknown_times, "records with an unknown time"),
-            (self.lost_leases, "leases lost"),
-            (self.breakdowns, "queues or batches broke down"),
+            (totals.with_outcome("retry"), "input", " left for another try"),
+            (counts.bad_records, "malformed record", " left out"),
+            (counts.records_in - counts.records_out - counts.bad_records, "record", " dropped"),
+            (counts.note_rows, "title or footer row", ""),
+            (counts.unreadable_values, "unreadable value", " redacted"),
+            (totals.unknown_times, "row", " with an unknown time"),
+            (self.lost_leases, "lease", " lost"),
+            (self.breakdowns, "breakdown", " of a queue or batch"),
         ];
-        rare.into_iter().filter(|(count, _)| *count > 0).try_for_each(|(count, what)| write!(f, ", {count} {what}"))
+        rare.into_iter().filter(|(count, ..)| *count > 0).try_for_each(|(count, noun, rest)| write!(f, ", {}{rest}", counted(count, noun)))
     }
 }

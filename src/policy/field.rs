@@ -1,5 +1,6 @@
 //! Which rules bear on one field. It is worked out once, so no value needs a rule looked up.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -9,9 +10,10 @@ use super::plan::{Does, Plan, Rule, Slot};
 use super::session::{Judged, Session};
 use crate::action::{Action, Habits};
 use crate::base::entity::{Entity, EntitySet, Kind, Scope};
-use crate::base::value::Basis;
+use crate::base::safe_name::SafeName;
+use crate::base::value::{Basis, LONGEST_PLACEHOLDER, is_placeholder};
 use crate::detect::columns::Judgement;
-use crate::detect::{RecordFacts, Search};
+use crate::detect::{self, RecordFacts, Search};
 use crate::format::Handling;
 
 /// A rule that takes whole values.
@@ -58,6 +60,9 @@ pub(super) struct Field {
     pub name_search: Search,
     pub enters_json: bool,
     is_only_scanned: bool,
+    /// Only its entity, and no rule that names it, makes its values change.
+    is_by_entity: bool,
+    parent: Option<Rc<Field>>,
     pub slots: Vec<Slot>,
     /// Its values are looked for in the rest of the record, as this entity.
     pub fact: Option<Entity>,
@@ -69,7 +74,7 @@ pub(super) struct Field {
 }
 
 impl Field {
-    pub fn new(session: &Session, parent: Option<&Field>, name: String, own_name: &str) -> Self {
+    pub fn new(session: &Session, parent: Option<&Rc<Field>>, name: String, own_name: &str) -> Self {
         let plan = &session.policy.plan;
         let path: Arc<[String]> =
             parent.map_or(Arc::default(), |parent| parent.path.iter().cloned().chain(segments(own_name)).collect());
@@ -129,7 +134,9 @@ impl Field {
                 .filter(|_| routes.is_closed && routes.whole.len() == 1 && !routes.keeps && !routes.may_be_allowed),
             drops_rest: routes.drops_rest,
             name_search: search_for(session, &routes.name_spans, &header),
-            is_only_scanned: plan.outside_detectors.is_empty()
+            is_by_entity: !routes.whole.is_empty() && !routes.drops_rest && routes.whole.iter().all(|whole| whole.by_entity && !plan.rules[whole.index].does(&Action::Drop)),
+parent: parent.cloned(),
+is_only_scanned: plan.outside_detectors.is_empty()
                 && routes.whole.is_empty()
                 && !routes.drops_rest
                 && !has_rules_within,
@@ -205,10 +212,30 @@ impl Field {
         gives_text.then_some((self.direct?, action, step.keying))
     }
 
+    /// Whether a value of a personal column only says that there is none. A fake for `n/a` would invent a person.
+    #[inline(always)]
+    pub fn is_missing(&self, text: &str) -> bool {
+        // "Nan" and "Na" are names, and any word may be a password.
+        let may_be_a_word = || self.entity.is_some_and(|entity| matches!(entity.kind(), Kind::FullName | Kind::GivenName | Kind::FamilyName | Kind::Password | Kind::Username));
+        text.len() <= LONGEST_PLACEHOLDER && self.is_by_entity && is_placeholder(text) && !(text.bytes().all(|byte| byte.is_ascii_alphabetic()) && may_be_a_word())
+    }
+
+    /// With the personal data in each key masked.
+    pub fn masked_name(&self) -> String {
+        let mut keys: Vec<_> = std::iter::successors(Some(self), |field| field.parent.as_deref()).map(|field| detect::masked(&field.own_name)).collect();
+        keys.pop();
+        keys.reverse();
+        keys.join(".")
+    }
+
+    pub fn safe_name(&self) -> SafeName {
+SafeName::trusted(&self.masked_name())
+}
+
     /// Whether one look shows that no rule can bear on a value.
     #[inline(always)]
     pub fn passes_over(&self, text: &str) -> bool {
-        self.is_only_scanned && self.search.passes_over(text)
+        if self.is_only_scanned { self.search.passes_over(text) } else { self.is_missing(text) }
     }
 
     pub fn is_changed_whole(&self, plan: &Plan) -> bool {

@@ -40,8 +40,15 @@ struct Known<'s> {
     tally: Tally,
     /// Whether its name, or that of a field that holds it, may need masking in a report.
     is_name_personal: bool,
+    masked_name: Option<String>,
     memory: Option<Box<Memory>>,
     column: Option<minijinja::Value>,
+}
+
+impl Known<'_> {
+    fn masked_name(&mut self) -> &str {
+        if self.is_name_personal { self.masked_name.get_or_insert_with(|| self.field.masked_name()) } else { &self.field.name }
+    }
 }
 
 /// The results for values that have come before.
@@ -113,6 +120,7 @@ impl<'s> Scrubber<'s> {
             children: HashMap::default(),
             tally: Tally::default(),
             is_name_personal,
+ masked_name: None,
             memory: None,
             column: None,
         });
@@ -146,9 +154,9 @@ impl<'s> Scrubber<'s> {
 
     /// Moves what has been counted so far into `counts`.
     pub fn move_counts(&mut self, counts: &mut Counts) {
-        for Known { field, tally, is_name_personal, .. } in &mut self.fields {
-            let name = if *is_name_personal { detect::safe_name(&field.name) } else { SafeName::trusted(&field.name) }
-                .to_string();
+        for known in &mut self.fields {
+            let name = SafeName::trusted(known.masked_name()).to_string();
+            let Known { field, tally, .. } = known;
             tally.drain_into(&name, self.plan, counts, |rule| self.session.note_match(rule.into()));
             if field.handling.drops && !field.path.is_empty() {
                 counts.add_dropped_field(&name);
@@ -320,12 +328,12 @@ impl<'s> Scrubber<'s> {
                 Does::Expression(expression) => {
                     let row = if expression.reads_row { self.row.object() } else { minijinja::Value::UNDEFINED };
                     let column = self.fields[id.index()].column.get_or_insert_with(|| field.name.as_str().into());
-                    let failed = |kind| Cause::Expression { field: detect::safe_name(&field.name), kind };
+                    let failed = |kind| Cause::Expression { field: field.safe_name(), kind };
                     return Ok((expression.evaluate(value, column, row, out).map_err(failed)?, reason));
                 }
                 Does::Fail => {
                     let entity = SafeName::trusted(shown.map_or("personal data", |shown| self.plan.entity_name(shown)));
-                    return Err(Cause::Uncovered { field: detect::safe_name(&field.name), entity }.into());
+                    return Err(Cause::Uncovered { field: field.safe_name(), entity }.into());
                 }
             };
             if entity.is_none() && matches!(action, Action::Fake { .. }) {
@@ -424,7 +432,9 @@ impl<'s> Scrubber<'s> {
             known.tally.add(reason, 1);
         }
         for reason in edits.reasons_of_spans() {
-            known.tally.add(reason, 1);
+            // A key of JSON within the text is no header of this field.
+            let basis = if reason.basis == Basis::Header { Basis::Pattern } else { reason.basis };
+            known.tally.add(Reason { basis, ..reason }, 1);
         }
         let is_listed = match self.listing {
             Listing::Nothing => false,
@@ -438,8 +448,9 @@ impl<'s> Scrubber<'s> {
 
     #[cold]
     fn list(&mut self, id: FieldId, text: &str, verdict: Verdict, edits: &Edits) {
-        let field = self.known(id).name.clone();
-        self.changes.push(Change { record: self.record, field, value: text.into(), verdict, edits: edits.clone() });
+        let known = &mut self.fields[id.index()];
+let (field, masked_field) = (known.field.name.clone(), known.masked_name().into());
+        self.changes.push(Change { record: self.record, field, masked_field, value: text.into(), verdict, edits: edits.clone() });
     }
 
     fn edit_outside_values(
@@ -569,10 +580,14 @@ impl Editor for Scrubber<'_> {
         Ok(verdict)
     }
 
-    fn push_uniform(&mut self, id: FieldId, text: &str, out: &mut String) {
-        if let Some(uniform) = &self.fields[id.index()].uniform {
-            uniform.push(text, &mut self.actors, out);
+    fn push_uniform(&mut self, id: FieldId, text: &str, out: &mut String) -> bool {
+        let known = &self.fields[id.index()];
+        let uniform = known.uniform.as_ref().filter(|_| !known.field.is_missing(text));
+        match uniform {
+            Some(uniform) => uniform.push(text, &mut self.actors, out),
+            None => out.push_str(text),
         }
+        uniform.is_some()
     }
 
     fn count_uniform(&mut self, id: FieldId, count: u64) {
@@ -608,6 +623,6 @@ impl Editor for Scrubber<'_> {
     }
 
     fn fault(&self, field: FieldId, problem: &'static str) -> Fault {
-        Cause::Field { field: detect::safe_name(&self.known(field).name), problem }.into()
+        Cause::Field { field: self.known(field).safe_name(), problem }.into()
     }
 }

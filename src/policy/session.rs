@@ -14,7 +14,7 @@ use crate::base::entity::{EntitySet, Scope};
 use crate::base::fault::{Cause, Fault};
 use crate::base::safe_name::SafeName;
 use crate::detect::columns::{Column, Judgement, identifies_person};
-use crate::detect::{self, Header};
+use crate::detect::Header;
 use crate::format::sample::Sample;
 use crate::format::{Editor, FieldId};
 
@@ -133,7 +133,7 @@ impl<'p> Session<'p> {
     fn column(&self, parent: &str, name: &str, values: &[&str]) -> Option<Column> {
         // A flattened name, `user.phone`, says what a nested one does.
         let (parent, own) =
-            name.rsplit_once('.').filter(|(_, own)| !own.is_empty() && !own.starts_with(' ')).unwrap_or((parent, name));
+            name.rsplit_once('.').filter(|(_, own)| !own.is_empty() && !own.starts_with([' ', '-'])).unwrap_or((parent, name));
         let plan = &self.policy.plan;
         self.needs_entities.then(|| Column::judge(Header::of(parent, own), values, plan.column_share, &plan.detector))
     }
@@ -161,7 +161,7 @@ impl<'p> Session<'p> {
             })?;
             let plan = &self.policy.plan;
             (!field.is_changed_whole(plan))
-                .then(|| (detect::safe_name(&field.name).to_string(), plan.entity_name(entity).into()))
+                .then(|| (field.safe_name().to_string(), plan.entity_name(entity).into()))
         };
         (0..sample.fields.len() as u32).filter_map(describe).collect()
     }

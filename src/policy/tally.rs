@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Plan;
 use crate::base::counts::{ChangeCount, Counts, FieldCounts};
+
 use crate::base::value::{Edits, Reason, Verdict};
 
 /// What a lane is to keep a list of.
@@ -21,6 +22,8 @@ pub enum Listing {
 pub struct Change {
     pub record: u64,
     pub field: String,
+    /// The same, with the personal data in it masked.
+    pub masked_field: String,
     pub value: String,
     pub verdict: Verdict,
     pub edits: Edits,

@@ -19,7 +19,8 @@ use super::folder::{Partitioning, Sorter};
 use super::manifest::{MANIFESTS, Measured, Source};
 use super::{Destination, content_type};
 use crate::base::fault::{Cause, Fault};
-use crate::base::limits::Limits;
+use crate::base::limits::{DEEPEST_NESTING, Limits};
+use crate::base::safe_name::SafeName;
 use crate::engine::{self, Output, Plumbing, Shape, Threads};
 use crate::format::{Format, json};
 use crate::store::aws::Retries;
@@ -217,7 +218,8 @@ impl Batch {
                 ));
             }
         }
-        let size = lines.seek(SeekFrom::End(0))? as usize;
+        self.settings.stamp.column.iter().try_for_each(|column| check_is_free(column, &mut lines))?;
+let size = lines.seek(SeekFrom::End(0))? as usize;
         lines.rewind()?;
         let (mut reader, mut sorter) = (
             BufReader::with_capacity(size.min(BLOCK_BYTES / 4), lines),
@@ -499,6 +501,21 @@ impl Batch {
             (false, _) => Err(StoreError::Refused("one record alone is over `max_object_bytes` in this format".into())),
         }
     }
+}
+
+/// Fails if a record already has the column that the time of the event is to go in.
+fn check_is_free(column: &str, lines: &mut SpooledTempFile) -> Result<(), Fault> {
+    lines.rewind()?;
+    let (mut tape, mut scratch) = (json::tape::Tape::default(), String::new());
+    for line in BufReader::new(lines).lines() {
+        let line = line?;
+        let is_object = line.starts_with('{') && line.contains(column) && tape.read(&line, 0, DEEPEST_NESTING).is_ok();
+        if is_object && tape.children(0).any(|key| tape.tokens[key].decoded(&line, &mut scratch) == column) {
+            let problem = "is in the input already; give the sink's `timestamp` another column";
+            return Err(Cause::Field { field: SafeName::trusted(column), problem }.into());
+        }
+    }
+    Ok(())
 }
 
 enum Encoded {

@@ -12,6 +12,8 @@ use crate::store::{Committed, Metadata, Staged, StoreError, WriteOptions, blocki
 /// Athena, Spark and Hive pass over folders whose names start with an underscore.
 pub const MANIFESTS: &str = "_manifests/";
 pub const REPORTS: &str = "_reports/";
+/// A mark for each file of a folder whose records a batch sink holds.
+pub const TAKEN: &str = "_taken/";
 pub const VERSION: u32 = 1;
 
 /// Users keep these, so fields may be added, but none may change.
@@ -45,7 +47,7 @@ impl Destination {
     }
 
     pub fn is_companion(&self, key: &str) -> bool {
-        key.strip_prefix(&self.folder()).is_some_and(|rest| rest.starts_with(MANIFESTS) || rest.starts_with(REPORTS))
+        key.strip_prefix(&self.folder()).is_some_and(|rest| [MANIFESTS, REPORTS, TAKEN].iter().any(|kind| rest.starts_with(kind)))
     }
 
     pub async fn write_companion(

@@ -17,13 +17,13 @@ pub const COMMON: &[Spec] = &[
     Spec::new("email_address", Email, "An e-mail address", "Write to [maria@example.com] today.")
         .cues("email emails emailaddress emailaddresses emailaddr emailid mailaddress emailadresse mailadresse courriel adresseemail adressemail correo correoelectronico correioeletronico enderecodeemail mail?"),
     Spec::new("phone_number", Phone, "A telephone or fax number, from any country", "Call [+44 20 7946 0318] today.")
-        .cues("phone phones phonenumber telephone tel telno cellphone mobilephone mobilenumber homephone workphone faxnumber msisdn whatsapp landline contactnumber contactno telefon telefonnummer rufnummer handynummer mobilnummer telefax numerodetelephone telefono numerodetelefono telefone celular telemovel \
+        .cues("phone phones phonenumber telephone tel telno cellphone mobilephone mobilenumber homephone workphone faxnumber msisdn whatsapp landline contactnumber contactno telefon telefonnummer telefonnr telnr rufnummer handynummer mobilnummer telefax numerodetelephone telefono numerodetelefono telefone celular telemovel \
                mobile? cell? fax? mob? ph? call? calls? called? calling? callback? dial? reach? reached? text? sms? contact? handy? mobil? portable? movil? fone?"),
     Spec::new("street_address", Street, "A street address or post office box", "She lives at [12 Harbour Road] now.")
         .cues("street streetaddress streetname addressline homeaddress mailingaddress postaladdress billingaddress shippingaddress deliveryaddress residentialaddress strasse anschrift wohnanschrift rue adressepostale calle domicilio endereco logradouro morada rua \
                address? addresses? addr? residence? adresse? direccion? line?"),
     Spec::new("birth_date", BirthDate, "A date of birth", "She was born on [14 March 1985].")
-        .cues("birthdate dateofbirth dob birthday birthdt bday born bornon datebirth geburtsdatum geburtstag geboren geborenam geb datedenaissance datenaissance neele nele fechadenacimiento fechanacimiento nacidoel nacidael datadenascimento datanascimento dtnascimento birth? naissance? nacimiento? nascimento?"),
+        .cues("birthdate dateofbirth dob birthday birthdt bday born bornon datebirth geburtsdatum geburtstag geboren geborenam geb gebdatum gebdat datedenaissance datenaissance neele nele fechadenacimiento fechanacimiento nacidoel nacidael datadenascimento datanascimento dtnascimento birth? naissance? nacimiento? nascimento?"),
     Spec::new("username", Username, "A user name or @handle", "Follow [@mkeller85] for more.")
         .cues("username usernames loginname screenname userhandle gamertag twitterhandle samaccountname benutzername nutzername nomdutilisateur nomutilisateur nombredeusuario nombreusuario nomedeusuario login? handle? twitter? instagram? skype? user? usuario? benutzer? identifiant? pseudo?"),
     Spec::new("url", Url, "A web address", "See [https://example.com/u/maria] for more.")
@@ -51,9 +51,9 @@ pub const COMMON: &[Spec] = &[
     Spec::new("account_number", Code, "A bank or other account number", "Account number [48213977120]")
         .cues("accountnumber accountno accountnum acctnumber acctno acctnum bankaccount bban checkingaccount savingsaccount loannumber kontonummer numerodecompte numerodecuenta numerodaconta contabancaria account? acct? accountid? konto? compte? cuenta? conta?"),
     Spec::new("customer_id", Code, "A customer, member or student number", "Customer ID: [C-482139]")
-        .cues("customernumber customerno clientnumber membernumber membershipnumber loyaltynumber loyaltycard frequentflyer studentnumber kundennummer mitgliedsnummer matrikelnummer numeroclient numerodeclient numerodecliente customerid? clientid? memberid? membershipid? studentid? userid?"),
+        .cues("customernumber customerno clientnumber membernumber membershipnumber loyaltynumber loyaltycard frequentflyer studentnumber kundennummer kundennr kdnr mitgliedsnummer matrikelnummer numeroclient numerodeclient numerodecliente customerid? clientid? memberid? membershipid? studentid? userid?"),
     Spec::new("employee_id", Code, "An employee number", "Employee ID: [E48213]")
-        .cues("employeenumber employeeno staffnumber badgenumber payrollnumber personalnummer mitarbeiternummer matricule numerodeempleado employeeid? empid? staffid? badgeid? badge?"),
+        .cues("employeenumber employeeno staffnumber badgenumber payrollnumber personalnummer personalnr persnr mitarbeiternummer matricule numerodeempleado employeeid? empid? staffid? badgeid? badge?"),
     Spec::new("case_number", Code, "A court case, application or claim number", "Application no. [48213/09] was lodged.")
         .cues("casenumber caseno docketnumber docketno applicationno applicationnos applicationnumber claimnumber claimno inmatenumber aktenzeichen numerodedossier expediente docket? caseid? claimid?"),
     Spec::new("credit_card_number", Card, "A payment card number", "Paid with [4242 4242 4242 4242] today.")

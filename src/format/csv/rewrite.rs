@@ -132,9 +132,9 @@ impl<'t> RowRewriter<'t> {
             if column.handling.is_uniform && may_write_in_place {
                 let out = splice.replace(cell.range.clone());
                 let start = out.len();
-                editor.push_uniform(column.field, old, out);
+                column.uncounted += u64::from(editor.push_uniform(column.field, old, out));
                 cell.quote_new(start, self.table.delimiter, out);
-                column.uncounted += 1;
+                
                 continue;
             }
             let new = match editor.edit(column.field, Value::text(old), &mut self.edits)? {

@@ -50,8 +50,8 @@ struct Rewriter<'a> {
     field: FieldId,
     descriptor: &'a ColumnDescPtr,
     compression: Compression,
-    /// Each old entry, with the index of its result once a row has used it.
-    old_entries: Vec<(&'a [u8], u32)>,
+    /// Each old entry, with the index of its result once a row has used it, and whether that is a change.
+    old_entries: Vec<(&'a [u8], u32, bool)>,
     /// The new dictionary page, and by the hash of each of its entries, the entry's index and place.
     dictionary: Vec<u8>,
     known: HashMap<u64, (u32, usize)>,
@@ -71,7 +71,7 @@ pub(super) fn rewrite(
 ) -> Result<Option<Encoded>, Fault> {
     let mut pages = column::pages(window, chunk, rows)?.peekable();
     let first = pages.next_if(|page| matches!(page, Ok(Page::DictionaryPage { .. }))).and_then(Result::ok);
-    let old_entries: Vec<_> = first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED)).collect();
+    let old_entries: Vec<_> = first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED, false)).collect();
     let mut rewriter = Rewriter {
         editor,
         field,
@@ -100,28 +100,27 @@ pub(super) fn rewrite(
 }
 
 impl Rewriter<'_> {
-    /// Appends the result for one value, plainly encoded.
+    /// Appends the result for one value, plainly encoded, and says whether it is a change.
     #[inline]
-    fn push_result(&mut self, old: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    fn push_result(&mut self, old: &[u8], out: &mut Vec<u8>) -> Option<bool> {
         self.result.clear();
-        if !old.is_empty() {
-            self.editor.push_uniform(self.field, simdutf8::basic::from_utf8(old).ok()?, &mut self.result);
-        }
+        let is_changed = !old.is_empty() && self.editor.push_uniform(self.field, simdutf8::basic::from_utf8(old).ok()?, &mut self.result);
+        self.edited += u64::from(is_changed);
         out.extend((self.result.len() as u32).to_le_bytes());
         out.extend_from_slice(self.result.as_bytes());
-        Some(())
+        Some(is_changed)
     }
 
     #[inline]
     fn new_index(&mut self, index: usize) -> Option<u32> {
-        let (old, known_index) = *self.old_entries.get(index)?;
-        self.edited += u64::from(!old.is_empty());
+        let (old, known_index, is_changed) = *self.old_entries.get(index)?;
         if known_index != UNUSED {
+            self.edited += u64::from(is_changed);
             return Some(known_index);
         }
         let mut dictionary = std::mem::take(&mut self.dictionary);
         let start = dictionary.len();
-        self.push_result(old, &mut dictionary)?;
+        let is_changed = self.push_result(old, &mut dictionary)?;
         let hash = self.known.hasher().hash_one(&dictionary[start..]);
         let (mut new_index, place) = *self.known.entry(hash).or_insert((self.entry_count, start));
         if place < start && dictionary[place..].starts_with(&dictionary[start..]) {
@@ -129,7 +128,7 @@ impl Rewriter<'_> {
         } else {
             (new_index, self.entry_count) = (self.entry_count, self.entry_count + 1);
         }
-        (self.dictionary, self.old_entries[index].1) = (dictionary, new_index);
+        (self.dictionary, self.old_entries[index]) = (dictionary, (old, new_index, is_changed));
         Some(new_index)
     }
 
@@ -179,9 +178,7 @@ impl Rewriter<'_> {
             }
             encoding if encoding == Encoding::PLAIN || count == 0 => {
                 for _ in 0..count {
-                    let old = take_value(&mut values)?;
-                    self.edited += u64::from(!old.is_empty());
-                    self.push_result(old, &mut out)?;
+                    self.push_result(take_value(&mut values)?, &mut out)?;
                 }
                 Encoding::PLAIN
             }
