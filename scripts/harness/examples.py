@@ -150,6 +150,17 @@ def two_sinks(_endpoint: Endpoint) -> None:
         fail("the archive and the copies hold different records")
 
 
+def worker(_endpoint: Endpoint) -> None:
+    with tempfile.TemporaryDirectory(prefix="scrubline-") as out:
+        run_once("worker.yaml", isolated_environment() | {"SCRUBLINE_OUT": out})
+        written = read_folder(Path(out))
+    kept = b"".join(line for line in CUSTOMERS.splitlines(keepends=True) if b"team" not in line)
+    check_scrubbed(written, {"customers.csv": kept, "events.jsonl": EVENTS})
+    rows = csv.DictReader(written["customers.csv"].decode().splitlines())
+    if not all(re.fullmatch(r"example\.\w+", row["email"]) for row in rows):
+        fail("the worker did not cut the e-mail addresses to their domains")
+
+
 def read_folder(root: Path) -> dict[str, bytes]:
     files = (path for path in root.rglob("*") if path.is_file())
     return {str(path.relative_to(root)): path.read_bytes() for path in files}
@@ -186,6 +197,7 @@ EXAMPLES: dict[str, Callable[[Endpoint], None]] = {
     "messages": messages,
     "stdin": stdin,
     "two-sinks": two_sinks,
+    "worker": worker,
 }
 
 
