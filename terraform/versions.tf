@@ -1,0 +1,11 @@
+terraform {
+  # Write-only arguments keep the key out of the state.
+  required_version = ">= 1.11"
+
+  required_providers {
+    aws = {
+      source  = "hashicorp/aws"
+      version = "~> 6.46"
+    }
+  }
+}
