@@ -243,7 +243,8 @@ const SPARSE_ZIP_AREAS: [&str; 24] = [
 
 fn truncate_zip(text: &str, out: &mut String) -> Option<()> {
     let text = text.trim().trim_end_matches(".0");
-    let digits = text.split_once(['-', ' ']).map_or(Some(text), |(digits, more)| (more.len() == 4).then_some(digits))?;
+    let digits =
+        text.split_once(['-', ' ']).map_or(Some(text), |(digits, more)| (more.len() == 4).then_some(digits))?;
     // Spreadsheets and number columns lose the zeros in front.
     let whole = match digits.len() {
         3..=5 => format!("{digits:0>5}"),

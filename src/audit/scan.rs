@@ -111,7 +111,9 @@ impl Scan {
             let _ = writeln!(
                 policy,
                 "  # {} in {}\n  - fields: [{}]{as_entity}\n    action: {action}\n",
-                found.entity, counted(field.values, "value"), quoted(&field.field)
+                found.entity,
+                counted(field.values, "value"),
+                quoted(&field.field)
             );
         }
         for field in self

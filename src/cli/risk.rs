@@ -81,7 +81,9 @@ pub async fn run(arguments: Arguments) -> Result<(), Exit> {
         return Err(Exit::Error(format!("{} inputs could not be read, so there is no figure to give", failed.len())));
     }
     if let Some(column) = census.missing_column().filter(|_| counts.records_in > 0) {
-        return Err(Exit::Usage(format!("the input has no column `{column}`; `scrubline scan --json` lists its fields")));
+        return Err(Exit::Usage(format!(
+            "the input has no column `{column}`; `scrubline scan --json` lists its fields"
+        )));
     }
     let risk = census.risk();
     write_page(arguments.html.as_ref(), || html::risk(&risk, &detect::safe_name(&arguments.input).to_string()))?;

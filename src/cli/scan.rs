@@ -185,7 +185,11 @@ pub async fn run(arguments: Arguments) -> Result<(), Exit> {
     let personal =
         scan.fields.iter().filter(|field| field.entities.iter().any(|found| found.entity != BY_RULE)).count();
     logging::tell(format!(
-        "{objects} scanned, {} failed; {}, {}; personal data in {personal} of {}", scan.failed.len(), counted(scan.records, "record"), counted(scan.findings, "finding"), counted(scan.fields.len() as u64, "field")
+        "{objects} scanned, {} failed; {}, {}; personal data in {personal} of {}",
+        scan.failed.len(),
+        counted(scan.records, "record"),
+        counted(scan.findings, "finding"),
+        counted(scan.fields.len() as u64, "field")
     ));
     match () {
         () if !scan.failed.is_empty() => Err(Exit::Failed),

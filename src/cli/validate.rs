@@ -26,7 +26,7 @@ fn check(file: &str) -> Result<(&'static str, Problems), Problems> {
     match read_document(Path::new(file)).ok().filter(is_pipeline) {
         Some(document) => Pipeline::check(&document, Loader::OFFLINE).map(|pipeline| ("pipeline", pipeline.warnings)),
         None => ModelPlan::load(&[file.into()], Loader::OFFLINE)
-            .map(|(_, warnings)| ("policy", warnings))
+            .map(|(model, warnings)| (if model.plans().next().is_some() { "policy" } else { "worker" }, warnings))
             .or_else(|problems| if problems.has_errors() { Err(problems) } else { Ok(("policy", problems)) }),
     }
 }

@@ -180,7 +180,7 @@ impl Scan<'_> {
 
     fn distinctive(&mut self, start: usize) -> Option<usize> {
         let rest = &self.bytes[start..];
-        let wants_all = self.search.needs.labels || self.search.wants(Entity::common("uuid"));
+        let wants_all = self.search.needs.on_request;
         if !wants_all && (rest.len() < 7 || self.is_uuid(&(start..self.bytes.len().min(start + 36)))) {
             return None;
         }

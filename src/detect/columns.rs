@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use super::literals::looks_random;
 use super::{Detector, Header, PERSONAL, Search, network, words};
 use crate::base::date::WrittenDate;
-use crate::base::entity::{Entity, Kind, Scope, compact};
+use crate::base::entity::{Entity, EntitySet, Kind, Scope, compact};
 use crate::base::value::is_placeholder;
 
 /// More would cost start-up time and change no judgement.
@@ -19,6 +19,15 @@ pub struct Judgement {
     pub entity: Entity,
     /// Its name says so, and every value counts. Otherwise only those count that [`resemble`] it.
     pub by_name: bool,
+}
+
+/// What a policy brings to the judging of columns.
+pub struct Judge<'a> {
+    pub least_share: f32,
+    pub min_score: f32,
+    /// Looked for beside what is always personal.
+    pub sought: EntitySet,
+    pub detector: &'a Detector,
 }
 
 /// A column before its neighbours are taken into account.
@@ -54,8 +63,8 @@ fn is_uuid(value: &str) -> bool {
     value.len() == 36 && value.matches('-').count() == 4
 }
 
-fn has_name_shape(value: &str) -> bool {
-    const ORGANISATIONS: [&str; 14] = [
+pub(super) fn names_organisation(value: &str) -> bool {
+    const WORDS: [&str; 26] = [
         "inc",
         "llc",
         "ltd",
@@ -70,13 +79,29 @@ fn has_name_shape(value: &str) -> bool {
         "university",
         "hospital",
         "the",
+        "center",
+        "centre",
+        "clinic",
+        "medical",
+        "team",
+        "services",
+        "department",
+        "institute",
+        "school",
+        "associates",
+        "health",
+        "partners",
     ];
-    let is_organisation =
-        |word: &str| ORGANISATIONS.iter().any(|suffix| suffix.eq_ignore_ascii_case(word.trim_matches(['.', ','])));
+    value
+        .split_whitespace()
+        .any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word.trim_matches(['.', ',']))))
+}
+
+fn has_name_shape(value: &str) -> bool {
     value.len() <= 80
         && value.chars().all(|c| c.is_alphabetic() || " .,'’-".contains(c) || ('\u{300}'..'\u{370}').contains(&c))
         && (1..=6).contains(&value.split_whitespace().count())
-        && !value.split_whitespace().any(is_organisation)
+        && !names_organisation(value)
 }
 
 fn name_words(value: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
@@ -152,19 +177,20 @@ pub fn resemble(entity: Entity, value: &str) -> bool {
 
 impl Column {
     /// `values` are the first of the column; a column that first appears later has none.
-    pub fn judge(mut header: Header, values: &[&str], least_share: f32, detector: &Detector) -> Self {
+    pub fn judge(mut header: Header, values: &[&str], judge: &Judge) -> Self {
         let all = values.iter().map(|value| value.trim()).filter(|value| !is_placeholder(value));
         let values: Vec<_> = all.clone().step_by(all.count().div_ceil(JUDGED_VALUES).max(1)).collect();
         let share = |holds: &dyn Fn(&str) -> bool| {
             values.iter().filter(|value| holds(value)).count() as f32 / values.len().max(1) as f32
         };
 
-        let by_name = Self::by_name(&header, &values, &share, detector);
-        let judgement = match (by_name, Self::by_values(&header, &values, least_share, detector)) {
+        let by_name = Self::by_name(&header, &values, &share, judge.detector);
+        let judgement = match (by_name, Self::by_values(&header, &values, judge)) {
             // A `username` column of e-mail addresses must give them the pseudonyms of e-mail addresses.
             (Some(named), Some(entity))
                 if matches!(entity.kind(), Kind::Email | Kind::Iban | Kind::Ip)
-                    || named.entity.kind() == Kind::Username =>
+                    || named.entity.kind() == Kind::Username
+                    || entity.kind() == Kind::Token && entity.parent() == Some(named.entity) =>
             {
                 Some(Judgement { entity, ..named })
             }
@@ -242,10 +268,15 @@ impl Column {
         cued.iter().filter(is_proven).chain(cued).chain(person.iter().filter(|_| is_role)).find_map(holds)
     }
 
-    fn by_values(header: &Header, values: &[&str], least_share: f32, detector: &Detector) -> Option<Entity> {
-        let mut search = Search { header: header.clone(), ..PERSONAL.clone() };
-        detector.custom.iter().for_each(|custom| search.wanted.insert(custom.entity));
-        search.needs.custom = true;
+    fn by_values(
+        header: &Header,
+        values: &[&str],
+        &Judge { least_share, min_score, sought, detector }: &Judge,
+    ) -> Option<Entity> {
+        // Whether a postcode counts depends on the other columns, so its name must say that it is one.
+        let wanted = PERSONAL.wanted.with(&sought.without(&sought.within(Scope::WithPerson)));
+        let wanted = wanted.with(&detector.custom.iter().map(|custom| custom.entity).collect());
+        let mut search = Search::new(wanted, EntitySet::default(), min_score, header.clone());
         // Names and streets are guessed at, so they need more than a value or two, and no word against them.
         search.needs.names = !header.about_thing && values.len() >= 3;
         let entity_of = |value: &&str| {
@@ -259,6 +290,7 @@ impl Column {
                 .whole_in(value, &search)
                 .map(|finding| finding.entity)
                 .or_else(is_date)
+                .or_else(|| plain_form(value).filter(|&entity| sought.contains(entity)))
                 .or_else(|| is_full_name().then_some(Entity::PERSON_NAME))
         };
         let allowed_misses = ((1.0 - least_share) * values.len() as f32 + 0.001) as usize;
@@ -290,7 +322,15 @@ impl Column {
                     | Kind::Card
             )
         });
+        let is_of_goods = |word: &String| {
+            matches!(word.as_str(), "price" | "sku" | "stock" | "brand" | "preis" | "prix" | "precio" | "preco")
+        };
+        let lists_goods = !has_contact
+            && columns.iter().any(|column| super::header::words(&column.header.name).iter().any(is_of_goods));
         for column in columns {
+            let is_called_name = super::header::words(&column.header.name).len() == 1
+                && column.header.cue.is_some_and(|cue| cue.strength(Entity::PERSON_NAME) == Some(false));
+            column.header.holds_labels |= lists_goods && is_called_name && column.judgement.is_none();
             if column.may_name_people && has_contact {
                 column.judgement = Some(Judgement { entity: Entity::PERSON_NAME, by_name: true });
             }
@@ -309,6 +349,19 @@ impl Column {
             }
         }
     }
+}
+
+/// What a whole cell can be known as, although in text the same would prove nothing.
+fn plain_form(value: &str) -> Option<Entity> {
+    const ENDINGS: [&str; 16] = [
+        "com", "org", "net", "edu", "gov", "io", "info", "biz", "co", "uk", "de", "fr", "es", "br", "local", "internal",
+    ];
+    let is_host = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
+        && value
+            .rsplit_once('.')
+            .is_some_and(|(_, ending)| ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending)));
+    let is_sex = value.eq_ignore_ascii_case("male") || value.eq_ignore_ascii_case("female");
+    is_host.then_some(const { Entity::common("hostname") }).or(is_sex.then_some(const { Entity::common("sex") }))
 }
 
 /// Whether values that do not resemble an entity may still be badly written ones: short or masked

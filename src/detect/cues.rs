@@ -87,6 +87,12 @@ static CUES: LazyLock<HashMap<&'static [u8], Cue>> = LazyLock::new(|| {
             cues.entry(bare.as_bytes()).or_default().entities.push((entity, bare == phrase));
         }
     }
+    // An entity's own name is a cue too.
+    static NAMES: LazyLock<Vec<String>> =
+        LazyLock::new(|| Entity::built_in().map(|(_, spec)| spec.name.replace('_', "")).collect());
+    for ((entity, _), name) in Entity::built_in().zip(&*NAMES).filter(|((_, spec), _)| spec.name.contains('_')) {
+        cues.entry(name.as_bytes()).or_insert(Cue { entities: vec![(entity, true)], sense: Sense::None });
+    }
     for (sense, words) in SENSES.into_iter().rev() {
         words.split_ascii_whitespace().for_each(|word| cues.entry(word.as_bytes()).or_default().sense = sense);
     }

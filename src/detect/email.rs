@@ -72,6 +72,10 @@ impl Scan<'_> {
         start += usize::from(
             before[..start].ends_with('\\') && before[start..].starts_with(['n', 'r', 't']) && at - start > 1,
         );
+        // So is the end of a terminal's colour code, `\e[1;31m`.
+        if before[..start].trim_end_matches(|c: char| c.is_ascii_digit() || c == ';').ends_with("\u{1b}[") {
+            start += before[start..].find('m').map_or(0, |end| end + 1);
+        }
         // Quotes and an ellipsis in front belong to the sentence.
         start += before[start..].rfind("...").map_or(0, |dots| dots + 3);
         start = at - before[start..].trim_start_matches(['.', '\'', '-']).len();

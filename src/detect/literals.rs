@@ -235,7 +235,8 @@ impl Scan<'_> {
             }
             _ => entity.has_shape(value.as_bytes()),
         };
-        // A value that is turned down is not searched again, unless it is short.
-        if holds { Some(self.add(start..start + value.len(), entity, 0.8)) } else { (end - start > 256).then_some(end) }
+        let found_end = holds.then(|| self.add(start..start + value.len(), entity, 0.8));
+        // A short value is searched again if it was turned down, or if its prefix may say whose token it is.
+        found_end.filter(|_| entity.kind() != Kind::Token).or((end - start > 256).then_some(end))
     }
 }

@@ -68,6 +68,7 @@ struct Needs {
     dates: bool,
     literals: bool,
     labels: bool,
+    on_request: bool,
     places: bool,
     names: bool,
     custom: bool,
@@ -77,6 +78,7 @@ impl Search {
     pub fn new(wanted: EntitySet, only_with_person: EntitySet, min_score: f32, header: Header) -> Self {
         let mut needs = Needs::default();
         for entity in wanted.iter() {
+            needs.on_request |= entity.spec().scope == Scope::OnRequest;
             match entity.kind() {
                 Kind::Email | Kind::Phone | Kind::Card | Kind::Ssn | Kind::Iban | Kind::Ip | Kind::Mac => {}
                 Kind::FullName | Kind::GivenName | Kind::FamilyName | Kind::Street => needs.names = true,

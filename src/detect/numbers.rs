@@ -170,7 +170,9 @@ impl Scan<'_> {
         let is_issued = &digits[..3] != b"000" && &digits[3..5] != b"00" && &digits[5..] != b"0000";
         let score = match (self.announces(groups.start, Entity::SSN), last.joint) {
             (Some(_), _) if digits.iter().any(|&digit| digit != b'0') => 1.0,
-            _ if !is_issued || self.is_disowned(groups.start) => return None,
+            _ if !is_issued || self.is_disowned(groups.start) || self.is_announced_as_code(groups.start) => {
+                return None;
+            }
             (_, b'-') => 0.85,
             (_, b' ' | b'.') if !is_joined && !self.is_among_figures(groups.start, last.end) => 0.6,
             _ => return None,

@@ -54,7 +54,7 @@ impl Scan<'_> {
     }
 
     /// As in `NHS number 943 476 5919`.
-    fn is_announced_as_code(&self, start: usize) -> bool {
+    pub(super) fn is_announced_as_code(&self, start: usize) -> bool {
         let is_sure_code = |&(entity, is_strong): &(Entity, bool)| {
             is_strong && entity.kind() == Kind::Code && self.search.wants(entity)
         };
@@ -115,7 +115,7 @@ impl Scan<'_> {
         }
         match digits {
             [b'0', b'0', ..] => {
-                self.international(groups, start, 2).filter(|last| last.total >= 12 && first.length <= 5)
+                self.international(groups, start, 2).filter(|last| last.total >= 12 && (2..=5).contains(&first.length))
             }
             [b'0', ..] if (2..=5).contains(&first.length) && (all[1].joint != b'.' || all.len() > 3) => {
                 // Nine digits in two groups are a ZIP+4 code.

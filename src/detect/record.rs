@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::columns::names_organisation;
 use super::custom::stands_whole;
 use super::{Finding, Search, words};
 use crate::base::entity::{Entity, Kind};
@@ -31,18 +32,19 @@ struct Fact {
 impl RecordFacts {
     /// Whether values of this entity could go unnoticed in text without their column's help.
     pub fn helps_to_find(entity: Entity) -> bool {
-        matches!(
-            entity.kind(),
-            Kind::FullName
-                | Kind::GivenName
-                | Kind::FamilyName
-                | Kind::Street
-                | Kind::BirthDate
-                | Kind::Phone
-                | Kind::Ssn
-                | Kind::Code
-                | Kind::Username
-        )
+        entity == const { Entity::common("city") }
+            || matches!(
+                entity.kind(),
+                Kind::FullName
+                    | Kind::GivenName
+                    | Kind::FamilyName
+                    | Kind::Street
+                    | Kind::BirthDate
+                    | Kind::Phone
+                    | Kind::Ssn
+                    | Kind::Code
+                    | Kind::Username
+            )
     }
 
     #[inline]
@@ -56,6 +58,8 @@ impl RecordFacts {
         let value = value.trim_ascii();
         match entity.kind() {
             _ if value.len() > MAX_FACT_BYTES => {}
+            // The words of "Valley Medical Center" are nobody's name elsewhere.
+            Kind::FullName if value.len() > 8 && names_organisation(value) => self.push(entity, value, false),
             Kind::FullName | Kind::GivenName | Kind::FamilyName => self.add_name(entity, value),
             // A short number is as likely to be an amount.
             _ if value.len() < 5 => {}

@@ -1,1 +1,215 @@
+use super::*;
+use crate::testing::{Trial, random_text};
 
+fn find(text: &str, wanted: EntitySet) -> Vec<Finding> {
+    let mut found = Vec::new();
+    Detector::default().find(
+        text,
+        &Search::new(wanted, EntitySet::default(), DEFAULT_MIN_SCORE, Header::default()),
+        &mut found,
+    );
+    found
+}
+
+/// The text with each finding in brackets.
+fn marked(text: &str) -> String {
+    let (mut found, mut marked) = (Vec::new(), text.to_owned());
+    Detector::default().find(text, &PERSONAL, &mut found);
+    for finding in found.iter().rev() {
+        marked.insert(finding.range.end, '»');
+        marked.insert(finding.range.start, '«');
+    }
+    marked
+}
+
+/// What comes before an entity's example, the example, and what comes after.
+fn example(entity: Entity) -> [&'static str; 3] {
+    let (before, rest) = entity.spec().example.split_once('[').unwrap();
+    let (value, after) = rest.rsplit_once(']').unwrap();
+    [before, value, after]
+}
+
+/// Whether a rule on the entity alone changes exactly the value. An example of the form `label: value` may be a field.
+fn is_redacted(entity: Entity, [before, value, after]: [&str; 3]) -> bool {
+    let trial = Trial::new(&format!(
+        "{{rules: [{{entities: [{}], action: replace, with: '#'}}], otherwise: keep}}",
+        entity.spec().name
+    ));
+    let as_field =
+        |name: &str| trial.text("a.jsonl", serde_json::json!({name: value}).to_string()).ends_with(":\"#\"}");
+    trial.text("a.log", [before, value, after].concat()) == [before, "#", after].concat()
+        || before.strip_suffix(": ").is_some_and(as_field)
+}
+
+#[test]
+fn every_entity_is_found_in_its_example() {
+    let missed: Vec<_> = Entity::built_in()
+        .filter(|&(entity, _)| !is_redacted(entity, example(entity)))
+        .map(|(_, spec)| spec.name)
+        .collect();
+    assert_eq!(missed, [""; 0]);
+    assert!(Entity::built_in().count() >= 100);
+}
+
+#[test]
+fn no_entity_is_found_in_a_near_miss() {
+    // A code without its cue is an order number. What has a form of its own is cut down to a stub.
+    let near_misses = |entity: Entity| {
+        let [before, value, after] = example(entity);
+        let stub = [before, &value[..value.floor_char_boundary(2)], after].concat();
+        match entity.kind() {
+            Kind::Code | Kind::Digits | Kind::Card | Kind::Ssn | Kind::Postcode => format!("order {value}"),
+            Kind::FullName | Kind::GivenName | Kind::FamilyName | Kind::Other | Kind::Coordinate => {
+                format!("The {} is not known.", entity.spec().name)
+            }
+            _ => stub,
+        }
+    };
+    let is_found = |entity: Entity| {
+        find(&near_misses(entity), [entity].into_iter().collect()).iter().any(|finding| finding.entity == entity)
+    };
+    let found: Vec<_> = Entity::built_in().filter(|&(entity, _)| is_found(entity)).map(|(_, spec)| spec.name).collect();
+    assert_eq!(found, [""; 0]);
+}
+
+#[test]
+fn check_digits_hold_for_the_examples_and_catch_a_slip() {
+    let with_check =
+        Entity::built_in().filter(|(_, spec)| spec.format.as_ref().is_some_and(|format| format.check_characters.1 > 0));
+    let is_wrong = |&(entity, _): &(Entity, _)| {
+        let code: Vec<_> = crate::base::entity::compact(example(entity)[1]).collect();
+        let slips = (0..code.len()).filter(|&at| code[at].is_ascii_digit()).map(|at| {
+            let mut slip = code.clone();
+            slip[at] = b'0' + (slip[at] - b'0' + 1) % 10;
+            slip
+        });
+        !entity.is_valid(&code) || 2 * slips.clone().filter(|slip| entity.is_valid(slip)).count() > slips.count()
+    };
+    assert_eq!(with_check.filter(is_wrong).map(|(_, spec)| spec.name).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn findings_have_the_right_edges() {
+    let cases = [
+        "SSN «512408837», card «2223 0031 2200 3222» and «4111111111111111»",
+        "«ann@xn--bcher-kva.example» «bob@example.com»",
+        "メール«ann@example.com»です 🎉 «415-555-0132»",
+        "IBAN «DE89 3704 0044 0532 0130 00» BANK",
+        "IBAN «FR88174370641279151451» is mistyped",
+        "from «2001:db8::8a2e:370:7334», port 80",
+        "tel«415-555-0132» or «+49 30 901820»",
+        "Tell me your date of birth. It's «6/24/1991»",
+        "badge «EMP-81779» was lost",
+        "<BirthDate>«1968-09-30»</BirthDate>",
+        "«Anna-Lena Schmidt», IBAN «DE89 3704 0044 0532 0130 00»",
+        "Dr. «Priya Raman» lives at «221 Baker Street». «Raman» agreed.",
+        "version 10.2.0.4 on Chrome/120.0.0.0",
+        "order 4111111111111111 at 1709969400123, invoice 415-555-0132",
+        "id 123e4567-e89b-12d3-a456-426614174000 and a :: b[1::2]",
+        "action=login result=Success",
+    ];
+    let wrong: Vec<_> = cases
+        .iter()
+        .map(|case| (marked(&case.replace(['«', '»'], "")), case))
+        .filter(|(got, case)| got != *case)
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn findings_are_ordered_disjoint_and_on_character_edges() {
+    let parts = [
+        "1",
+        "42",
+        "4111",
+        "555",
+        "-",
+        ".",
+        " ",
+        ":",
+        "::",
+        "@",
+        "%40",
+        "%",
+        "é",
+        "語",
+        "\u{a0}",
+        "(",
+        ")",
+        "+",
+        "DE89",
+        "ab",
+        "Ann ",
+        "Keller",
+        "ssn ",
+        "born ",
+        "password=",
+        "http://",
+        "eyJ",
+        "/",
+        ",",
+        "\"",
+        "St",
+        "x",
+        "\n",
+    ];
+    let (everything, mut random): (EntitySet, _) =
+        (Entity::built_in().map(|(entity, _)| entity).collect(), fastrand::Rng::with_seed(5));
+    let mut count = 0;
+    for _ in 0..10_000 {
+        let text = random_text(&mut random, &parts, 25);
+        let found = find(&text, everything);
+        assert!(
+            found.iter().all(|finding| text.get(finding.range.clone()).is_some_and(|part| !part.is_empty())),
+            "{text:?}"
+        );
+        assert!(found.windows(2).all(|pair| pair[0].range.end <= pair[1].range.start), "{text:?}");
+        count += found.len();
+    }
+    assert!(count > 1000);
+}
+
+#[test]
+fn columns_are_judged_by_header_and_values() {
+    let trial = Trial::new("transform/redact");
+    for (input, last_row) in [
+        ("Name,Price\nBlue Widget,3\nOak Desk,9\nSteel Kettle,2\nRose Lamp,4\n", "Rose Lamp,4"),
+        ("code,latitude\nLHR,51.4700\nSFO,37.6213\n", "SFO,37.6213"),
+        ("email,latitude\na@b.co,51.4700\nc@d.co,37.6213\n", "<EMAIL_ADDRESS>,<LATITUDE>"),
+        ("ssn,x\n512-40-8837,1\n000-00-0001,2\n", "<US_SOCIAL_SECURITY_NUMBER>,2"),
+        ("Nachname;Geb.-Datum;Kunden-Nr\nWeber;03.04.1971;48213\n", "<PERSON_NAME>;<BIRTH_DATE>;<CUSTOMER_ID>"),
+        (
+            "FIRST,LAST,SSN\nMaynard46,Mosciski958,999-17-5017\n",
+            "<PERSON_NAME>,<PERSON_NAME>,<US_SOCIAL_SECURITY_NUMBER>",
+        ),
+        ("last_name,notes\nQuixby,spoke to quixby today\n", "<PERSON_NAME>,spoke to <PERSON_NAME> today"),
+        ("full_name,event\nValley Surgery Center,Surgery\n", "<PERSON_NAME>,Surgery"),
+        ("email,phone,first_name\na@b.co,415-555-0132,Ann\nn/a,-,Nan\n", "n/a,-,<PERSON_NAME>"),
+    ] {
+        assert_eq!(trial.text("a.csv", input).lines().last(), Some(last_row));
+    }
+    let late = format!("id,remark\n{}9,ann@example.com\n", "1,fine\n".repeat(3000));
+    assert!(trial.text("a.csv", late).ends_with("9,<EMAIL_ADDRESS>\n"));
+}
+
+#[test]
+fn what_a_policy_asks_for_is_found_without_a_cue_and_despite_a_wider_one() {
+    for (entity, found_in, value) in [
+        ("stripe_api_key", "values", "the api key is sk_test_a1B2a1B2a1B2a1B2a1B2"),
+        ("md5", "columns", "9e107d9d372bb6826bd81d3542a419d6"),
+        ("domain_name", "columns", "db1.example.com"),
+        ("gender", "columns", "Female"),
+    ] {
+        let trial = Trial::new(&format!(
+            "{{rules: [{{entities: [{entity}], found_in: {found_in}, action: replace, with: x}}], otherwise: keep}}"
+        ));
+        assert_eq!(trial.text("a.csv", format!("id,a\n1,{value}\n")), "id,a\n1,x\n", "{entity}");
+    }
+}
+
+#[test]
+fn names_in_reports_are_masked_key_by_key() {
+    let (_, counts) =
+        Trial::new("transform/redact").run("a.json", r#"{"ann@example.com":{"Maria Keller":"415-555-0132"}}"#).unwrap();
+    assert!(counts.fields.contains_key("<EMAIL_ADDRESS>.<PERSON_NAME>"), "{:?}", counts.fields.keys());
+}

@@ -74,7 +74,7 @@ struct Run<'a, I: Items> {
 }
 
 /// A panic fails this input alone, and must not leave the other threads waiting.
-fn guarded<T>(step: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+pub fn guarded<T>(step: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| Err(Cause::Panic.into()))
 }
 

@@ -171,7 +171,13 @@ impl Opened<'_> {
     pub fn run(self, outputs: Vec<Output>) -> Result<Counts, Fault> {
         match self.body {
             Body::Text(text) => text.run(self.work, outputs),
-            Body::Parquet(file) => parquet::run(self.work, &file, outputs),
+            // The library panics on some kinds of damage.
+            Body::Parquet(file) => {
+                lanes::guarded(|| parquet::run(self.work, &file, outputs)).map_err(|fault| match fault.cause() {
+                    Cause::Panic => Cause::Parquet("it is damaged").into(),
+                    _ => fault,
+                })
+            }
         }
     }
 

@@ -74,7 +74,9 @@ pub trait Editor {
 
     /// A quicker [`Editor::edit`] for a uniform field: it appends the result, counts nothing,
     /// and says whether that is a change.
-    fn push_uniform(&mut self, _field: FieldId, _text: &str, _out: &mut String) -> bool { false }
+    fn push_uniform(&mut self, _field: FieldId, _text: &str, _out: &mut String) -> bool {
+        false
+    }
 
     /// Counts values whose new text came from [`Editor::push_uniform`].
     fn count_uniform(&mut self, _field: FieldId, _count: u64) {}

@@ -54,6 +54,20 @@ impl<'a> Records<'a> {
         found.or(self.at_end.then_some(self.bytes.len()))
     }
 
+    /// Where the lines of base64 end that follow the line which ends at `end`. A key that is cut short is still a secret.
+    fn base64_end(&self, mut end: usize, limit: usize) -> usize {
+        let is_base64 = |line: &[u8]| {
+            line.len() >= 16 && line.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+        };
+        loop {
+            let start = after_line_break(self.bytes, end);
+            match self.line_end(start).filter(|&next| next < limit && is_base64(&self.bytes[start..next])) {
+                Some(next) => end = next,
+                None => return end,
+            }
+        }
+    }
+
     /// Where the record at `start` ends, before its line break, unless that takes more bytes.
     fn end(&mut self, start: usize) -> Option<usize> {
         let mut end = self.line_end(start)?;
@@ -66,6 +80,8 @@ impl<'a> Records<'a> {
                 end = self.line_end(self.next_end.max(end))?;
             } else if !self.at_end && self.bytes.len() < limit + PEM_END.len() {
                 return None;
+            } else {
+                end = self.base64_end(end, limit);
             }
             self.next_begin = self.find(PEM_BEGIN, self.next_begin + 1);
         }

@@ -232,7 +232,9 @@ impl Outside {
         let (text, mut tape) = (String::from_utf8(reply).unwrap_or_default(), Tape::default());
         let end = tape.read(&text, text.len() - text.trim_ascii_start().len(), DEEPEST_NESTING);
         if !end.is_ok_and(|end| end == text.trim_ascii_end().len()) || tape.tokens[0].kind != Kind::Object {
-            return Err(nonsense("sent something that is not one JSON object; its own messages belong on stderr"));
+            return Err(nonsense(
+                "sent something that is not one JSON object; a process's own messages belong on stderr",
+            ));
         }
         let member = |name: &str| {
             let key = tape.children(0).find(|&key| text[tape.tokens[key].inside()] == *name)?;
@@ -245,9 +247,9 @@ impl Outside {
             if self.logs_errors {
                 tracing::warn!(worker = %self.name, error = ?tape.raw(&text, error), "a worker reported an error");
             }
-            return Err(Trouble::Lasting(
-                "reported an error; its text may hold values, so only `log_stderr: true` shows it".into(),
-            ));
+            let advice =
+                if self.logs_errors { "" } else { "; its text may hold values, so only `log_stderr: true` shows it" };
+            return Err(Trouble::Lasting(format!("reported an error{advice}")));
         }
         let list = member(self.role.1).filter(|&list| tape.tokens[list].kind == Kind::Array);
         let list = list.ok_or_else(|| Trouble::Lasting(format!("sent a reply with no list `{}`", self.role.1)))?;

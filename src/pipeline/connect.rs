@@ -149,7 +149,7 @@ impl Pipeline {
                 resources.clone(),
             );
             (route.label, route.freshness) = (plan.label, freshness);
-route.leaves_marks = matches!(source.place(), Some(Place::Folder(_)));
+            route.leaves_marks = matches!(source.place(), Some(Place::Folder(_)));
             let mut connector =
                 Connector::new(&plan.name, &source.bucket(), source.filter.clone(), route, plan.max_active);
             (connector.sinks, connector.source_name) = (own_sinks, source.name.clone());

@@ -157,7 +157,11 @@ impl Written {
         }
         let (batches, name) = self.marks.take().unwrap_or_default();
         for batch in batches {
-            batch.destination.write_companion(TAKEN, &name, &self.report.source, Metadata::new()).await.map_err(Failure::writing)?;
+            batch
+                .destination
+                .write_companion(TAKEN, &name, &self.report.source, Metadata::new())
+                .await
+                .map_err(Failure::writing)?;
         }
         Ok(self)
     }
@@ -251,7 +255,7 @@ impl Route {
             label: None,
             freshness: Freshness::Checked,
             reports,
- leaves_marks: false,
+            leaves_marks: false,
             resources,
             mirrors,
             batches,
@@ -345,7 +349,8 @@ impl Route {
                 stale.push(copy);
             }
         }
-        let mark = self.leaves_marks.then(|| self.model.digest(&format!("{} {}", self.store.url(&info.key), info.version)));
+        let mark =
+            self.leaves_marks.then(|| self.model.digest(&format!("{} {}", self.store.url(&info.key), info.version)));
         let feeds_batches = !self.batches.is_empty() && !is_removal && !self.is_taken(mark.as_deref()).await?;
         if stale.is_empty() && !feeds_batches {
             return Ok(Done::Skipped(Skip::UpToDate));
@@ -368,7 +373,9 @@ impl Route {
     }
 
     async fn is_taken(&self, mark: Option<&str>) -> Result<bool, Failure> {
-        let Some(mark) = mark.filter(|_| matches!(self.freshness, Freshness::Checked | Freshness::DryRun)) else { return Ok(false) };
+        let Some(mark) = mark.filter(|_| matches!(self.freshness, Freshness::Checked | Freshness::DryRun)) else {
+            return Ok(false);
+        };
         for destination in self.batches.iter().map(|batch| &batch.destination) {
             match destination.store.head(&destination.companion_key(TAKEN, mark)).await {
                 Err(StoreError::NotFound | StoreError::Denied(_)) => return Ok(false),

@@ -315,7 +315,7 @@ impl Poller {
     async fn attempt(&self, connector: &Connector, task: &Task<'_>, shift: &Shift) -> Result<Done, Failure> {
         let _slot = shift.stop.run_until_cancelled(connector.slots.acquire()).await.ok_or(Failure::Cancelled)?;
         let (started, successes_before) = (Instant::now(), self.successes.load(Ordering::Relaxed));
-        let hold = FIRST_HOLD.saturating_mul(1 << (self.streak.load(Ordering::Relaxed) / STREAK_OF_AN_OUTAGE).min(4));
+        let hold = FIRST_HOLD.saturating_mul(4u32.pow(self.streak.load(Ordering::Relaxed).min(3)));
         for failures in 1.. {
             self.stats.update(&connector.name, |totals| totals.in_progress += 1);
             let result = match task {

@@ -91,7 +91,7 @@ impl Resources {
         // Text streams, through its first part, a few chunks and one part for each output. Parquet holds row groups.
         let most = if is_parquet { 192 * MIB } else { 8 * MIB } + 8 * MIB * outputs as u64;
         let growth = if is_parquet || codec.is_some() { 32 } else { 4 };
-        let needed = (128 * KIB + size.saturating_mul(growth)).min(most) / KIB;
+        let needed = size.saturating_mul(growth).saturating_add(128 * KIB).min(most) / KIB;
         self.inputs.acquire_many(needed.min(self.inputs_kib) as u32).await.ok()
     }
 

@@ -116,7 +116,7 @@ impl Stats {
                 "failed"
             }
             Failure::Retry { .. } => {
-                tracing::warn!(connector = named(connector), %object, cause = %failure, "not done, and left for another try");
+                tracing::warn!(connector = named(connector), %object, cause = %failure, "not done; another try may succeed");
                 "retry"
             }
         };
@@ -177,7 +177,10 @@ impl fmt::Display for Summary {
             write!(f, "{enqueued} enqueued, ")?;
         }
         write!(f, "{} written, {} skipped", self.written(), totals.with_outcome("skipped") - enqueued)?;
-        let skips = totals.objects.iter().filter(|((outcome, reason), _)| *outcome == "skipped" && *reason != Skip::Enqueued.name());
+        let skips = totals
+            .objects
+            .iter()
+            .filter(|((outcome, reason), _)| *outcome == "skipped" && *reason != Skip::Enqueued.name());
         let reasons: Vec<_> = skips.map(|((_, reason), count)| format!("{reason} {count}")).collect();
         if !reasons.is_empty() {
             write!(f, " ({})", reasons.join(", "))?;
@@ -194,6 +197,8 @@ impl fmt::Display for Summary {
             (self.lost_leases, "lease", " lost"),
             (self.breakdowns, "breakdown", " of a queue or batch"),
         ];
-        rare.into_iter().filter(|(count, ..)| *count > 0).try_for_each(|(count, noun, rest)| write!(f, ", {}{rest}", counted(count, noun)))
+        rare.into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .try_for_each(|(count, noun, rest)| write!(f, ", {}{rest}", counted(count, noun)))
     }
 }

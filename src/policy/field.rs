@@ -8,7 +8,7 @@ use super::file::{FoundIn, Otherwise};
 use super::pattern::{FieldPattern, segments};
 use super::plan::{Does, Plan, Rule, Slot};
 use super::session::{Judged, Session};
-use crate::action::{Action, Habits};
+use crate::action::{Action, BucketLabel, Habits};
 use crate::base::entity::{Entity, EntitySet, Kind, Scope};
 use crate::base::safe_name::SafeName;
 use crate::base::value::{Basis, LONGEST_PLACEHOLDER, is_placeholder};
@@ -134,9 +134,11 @@ impl Field {
                 .filter(|_| routes.is_closed && routes.whole.len() == 1 && !routes.keeps && !routes.may_be_allowed),
             drops_rest: routes.drops_rest,
             name_search: search_for(session, &routes.name_spans, &header),
-            is_by_entity: !routes.whole.is_empty() && !routes.drops_rest && routes.whole.iter().all(|whole| whole.by_entity && !plan.rules[whole.index].does(&Action::Drop)),
-parent: parent.cloned(),
-is_only_scanned: plan.outside_detectors.is_empty()
+            is_by_entity: !routes.whole.is_empty()
+                && !routes.drops_rest
+                && routes.whole.iter().all(|whole| whole.by_entity && !plan.rules[whole.index].does(&Action::Drop)),
+            parent: parent.cloned(),
+            is_only_scanned: plan.outside_detectors.is_empty()
                 && routes.whole.is_empty()
                 && !routes.drops_rest
                 && !has_rules_within,
@@ -172,6 +174,8 @@ is_only_scanned: plan.outside_detectors.is_empty()
                 .map(|(_, rule)| rule)
         };
         let gives_text = |rule: &Rule| match &rule.steps[0].does {
+            // The middle of a range need not be whole.
+            Does::Action(Action::Bucket { buckets, .. }) if buckets.label == BucketLabel::Middle => true,
             Does::Action(action) => !action.keeps_type(rule.as_entity.or(self.entity)),
             Does::Expression(_) => true,
             Does::Fail => false,
@@ -216,21 +220,33 @@ is_only_scanned: plan.outside_detectors.is_empty()
     #[inline(always)]
     pub fn is_missing(&self, text: &str) -> bool {
         // "Nan" and "Na" are names, and any word may be a password.
-        let may_be_a_word = || self.entity.is_some_and(|entity| matches!(entity.kind(), Kind::FullName | Kind::GivenName | Kind::FamilyName | Kind::Password | Kind::Username));
-        text.len() <= LONGEST_PLACEHOLDER && self.is_by_entity && is_placeholder(text) && !(text.bytes().all(|byte| byte.is_ascii_alphabetic()) && may_be_a_word())
+        let may_be_a_word = || {
+            self.entity.is_some_and(|entity| {
+                matches!(
+                    entity.kind(),
+                    Kind::FullName | Kind::GivenName | Kind::FamilyName | Kind::Password | Kind::Username
+                )
+            })
+        };
+        text.len() <= LONGEST_PLACEHOLDER
+            && self.is_by_entity
+            && is_placeholder(text)
+            && !(text.bytes().all(|byte| byte.is_ascii_alphabetic()) && may_be_a_word())
     }
 
     /// With the personal data in each key masked.
     pub fn masked_name(&self) -> String {
-        let mut keys: Vec<_> = std::iter::successors(Some(self), |field| field.parent.as_deref()).map(|field| detect::masked(&field.own_name)).collect();
+        let mut keys: Vec<_> = std::iter::successors(Some(self), |field| field.parent.as_deref())
+            .map(|field| detect::masked(&field.own_name))
+            .collect();
         keys.pop();
         keys.reverse();
         keys.join(".")
     }
 
     pub fn safe_name(&self) -> SafeName {
-SafeName::trusted(&self.masked_name())
-}
+        SafeName::trusted(&self.masked_name())
+    }
 
     /// Whether one look shows that no rule can bear on a value.
     #[inline(always)]

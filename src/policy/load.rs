@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::compile::Compiler;
 use super::file::PolicyFile;
 use super::{Plan, gretel};
-use crate::outside::Registry;
-use crate::yaml::{At, Document, Position, Problems, Reporter, did_you_mean};
+use crate::outside::{Registry, WorkerFile};
+use crate::yaml::{At, Document, Position, Problems, Reporter, ToldByKeys, did_you_mean};
 
 pub const DEFAULT_MODEL: &str = "transform/default";
 const MAX_EXTENDS: usize = 16;
@@ -100,7 +100,15 @@ impl Loader<'_> {
     fn parse(self, mut document: Document, reporter: &mut Reporter) -> Option<Layer> {
         let name = document.name.clone();
         let mut reporter = reporter.about(&name);
-        if document.tree(&mut reporter).is_some_and(|tree| gretel::is_gretel(&tree)) {
+        let tree = document.tree(&mut reporter)?;
+        if tree.has_any(WorkerFile::KEYS) {
+            reporter.error(
+                Position::START,
+                "this is a worker, but a policy is needed here; try a worker with `scrubline transform`",
+            );
+            return None;
+        }
+        if gretel::is_gretel(&tree) {
             document = gretel::convert(&document, &mut reporter)?;
         }
         Some(Layer { file: document.load(&mut reporter)?, document })

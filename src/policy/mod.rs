@@ -20,6 +20,9 @@ mod session;
 mod tally;
 mod uniform;
 
+#[cfg(test)]
+mod tests;
+
 pub use load::{DEFAULT_MODEL, Loader};
 pub use pattern::{FieldPattern, segments as name_segments};
 pub use plan::{Plan, Policy};

@@ -47,7 +47,11 @@ struct Known<'s> {
 
 impl Known<'_> {
     fn masked_name(&mut self) -> &str {
-        if self.is_name_personal { self.masked_name.get_or_insert_with(|| self.field.masked_name()) } else { &self.field.name }
+        if self.is_name_personal {
+            self.masked_name.get_or_insert_with(|| self.field.masked_name())
+        } else {
+            &self.field.name
+        }
     }
 }
 
@@ -120,7 +124,7 @@ impl<'s> Scrubber<'s> {
             children: HashMap::default(),
             tally: Tally::default(),
             is_name_personal,
- masked_name: None,
+            masked_name: None,
             memory: None,
             column: None,
         });
@@ -449,8 +453,15 @@ impl<'s> Scrubber<'s> {
     #[cold]
     fn list(&mut self, id: FieldId, text: &str, verdict: Verdict, edits: &Edits) {
         let known = &mut self.fields[id.index()];
-let (field, masked_field) = (known.field.name.clone(), known.masked_name().into());
-        self.changes.push(Change { record: self.record, field, masked_field, value: text.into(), verdict, edits: edits.clone() });
+        let (field, masked_field) = (known.field.name.clone(), known.masked_name().into());
+        self.changes.push(Change {
+            record: self.record,
+            field,
+            masked_field,
+            value: text.into(),
+            verdict,
+            edits: edits.clone(),
+        });
     }
 
     fn edit_outside_values(

@@ -13,8 +13,8 @@ use crate::base::date::WrittenDate;
 use crate::base::entity::{EntitySet, Scope};
 use crate::base::fault::{Cause, Fault};
 use crate::base::safe_name::SafeName;
-use crate::detect::columns::{Column, Judgement, identifies_person};
 use crate::detect::Header;
+use crate::detect::columns::{Column, Judge, Judgement, identifies_person};
 use crate::format::sample::Sample;
 use crate::format::{Editor, FieldId};
 
@@ -132,10 +132,25 @@ impl<'p> Session<'p> {
 
     fn column(&self, parent: &str, name: &str, values: &[&str]) -> Option<Column> {
         // A flattened name, `user.phone`, says what a nested one does.
-        let (parent, own) =
-            name.rsplit_once('.').filter(|(_, own)| !own.is_empty() && !own.starts_with([' ', '-'])).unwrap_or((parent, name));
+        let (parent, own) = name
+            .rsplit_once('.')
+            .filter(|(_, own)| !own.is_empty() && !own.starts_with([' ', '-']))
+            .unwrap_or((parent, name));
+        // In MongoDB's `{"dob": {"$date": …}}`, the inner key is only a type.
+        let (parent, own) = if own.starts_with('$') && !parent.is_empty() { ("", parent) } else { (parent, own) };
         let plan = &self.policy.plan;
-        self.needs_entities.then(|| Column::judge(Header::of(parent, own), values, plan.column_share, &plan.detector))
+        self.needs_entities.then(|| {
+            Column::judge(
+                Header::of(parent, own),
+                values,
+                &Judge {
+                    least_share: plan.column_share,
+                    min_score: plan.min_score,
+                    sought: self.sought,
+                    detector: &plan.detector,
+                },
+            )
+        })
     }
 
     /// A field that the first part lacks is judged by its name.
@@ -160,8 +175,7 @@ impl<'p> Session<'p> {
                 entity.spec().scope == Scope::Always || entity.spec().scope == Scope::WithPerson && self.has_person
             })?;
             let plan = &self.policy.plan;
-            (!field.is_changed_whole(plan))
-                .then(|| (field.safe_name().to_string(), plan.entity_name(entity).into()))
+            (!field.is_changed_whole(plan)).then(|| (field.safe_name().to_string(), plan.entity_name(entity).into()))
         };
         (0..sample.fields.len() as u32).filter_map(describe).collect()
     }

@@ -219,7 +219,7 @@ impl Batch {
             }
         }
         self.settings.stamp.column.iter().try_for_each(|column| check_is_free(column, &mut lines))?;
-let size = lines.seek(SeekFrom::End(0))? as usize;
+        let size = lines.seek(SeekFrom::End(0))? as usize;
         lines.rewind()?;
         let (mut reader, mut sorter) = (
             BufReader::with_capacity(size.min(BLOCK_BYTES / 4), lines),

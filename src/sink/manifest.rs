@@ -47,7 +47,8 @@ impl Destination {
     }
 
     pub fn is_companion(&self, key: &str) -> bool {
-        key.strip_prefix(&self.folder()).is_some_and(|rest| [MANIFESTS, REPORTS, TAKEN].iter().any(|kind| rest.starts_with(kind)))
+        key.strip_prefix(&self.folder())
+            .is_some_and(|rest| [MANIFESTS, REPORTS, TAKEN].iter().any(|kind| rest.starts_with(kind)))
     }
 
     pub async fn write_companion(

@@ -89,7 +89,7 @@ impl ModelPlan {
         self.steps.len()
     }
 
-    fn plans(&self) -> impl Iterator<Item = &Plan> {
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
         self.steps.iter().filter_map(|step| if let Step::Policy(plan) = step { Some(&**plan) } else { None })
     }
 

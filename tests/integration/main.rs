@@ -1,1 +1,10 @@
+//! The real binary, as users call it.
 
+mod auditing;
+mod commands;
+mod folders;
+mod manual;
+mod parquet;
+mod queues;
+mod support;
+mod workers;

@@ -10,7 +10,8 @@ pub mod phone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Outcome, Secrets, Subject};
+use super::{DateReading, Outcome, Secrets, Subject, dates};
+use crate::base::date::read_epoch;
 use crate::base::entity::{Entity, Kind};
 
 /// The country whose names and streets fakes have.
@@ -66,6 +67,9 @@ pub fn write(secrets: &Secrets, subject: &Subject, locale: Locale, scratch: &mut
         Kind::Username => people.username(text, out),
         Kind::Url => people.url(text, out),
         Kind::Street => people.street(text, out),
+        Kind::BirthDate | Kind::Date if read_epoch(text).is_some() => {
+            return dates::shift(secrets, subject, -3 * 365..=-365, &DateReading::default(), out);
+        }
         Kind::BirthDate | Kind::Date => people.date(text, out),
         Kind::Phone => phone::Phone::read(text).and_then(|phone| phone.push_fake(secrets, out)),
         Kind::Card => codes::card(secrets, text, out),

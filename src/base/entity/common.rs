@@ -18,10 +18,10 @@ pub const COMMON: &[Spec] = &[
         .cues("email emails emailaddress emailaddresses emailaddr emailid mailaddress emailadresse mailadresse courriel adresseemail adressemail correo correoelectronico correioeletronico enderecodeemail mail?"),
     Spec::new("phone_number", Phone, "A telephone or fax number, from any country", "Call [+44 20 7946 0318] today.")
         .cues("phone phones phonenumber telephone tel telno cellphone mobilephone mobilenumber homephone workphone faxnumber msisdn whatsapp landline contactnumber contactno telefon telefonnummer telefonnr telnr rufnummer handynummer mobilnummer telefax numerodetelephone telefono numerodetelefono telefone celular telemovel \
-               mobile? cell? fax? mob? ph? call? calls? called? calling? callback? dial? reach? reached? text? sms? contact? handy? mobil? portable? movil? fone?"),
+               mobile? cell? fax? mob? ph? call? calls? called? calling? callback? dial? reach? reached? text? sms? contact? handy? mobil? portable? movil? fone? desk?"),
     Spec::new("street_address", Street, "A street address or post office box", "She lives at [12 Harbour Road] now.")
         .cues("street streetaddress streetname addressline homeaddress mailingaddress postaladdress billingaddress shippingaddress deliveryaddress residentialaddress strasse anschrift wohnanschrift rue adressepostale calle domicilio endereco logradouro morada rua \
-               address? addresses? addr? residence? adresse? direccion? line?"),
+               address? addresses? addr? residence? adresse? direccion?"),
     Spec::new("birth_date", BirthDate, "A date of birth", "She was born on [14 March 1985].")
         .cues("birthdate dateofbirth dob birthday birthdt bday born bornon datebirth geburtsdatum geburtstag geboren geborenam geb gebdatum gebdat datedenaissance datenaissance neele nele fechadenacimiento fechanacimiento nacidoel nacidael datadenascimento datanascimento dtnascimento birth? naissance? nacimiento? nascimento?"),
     Spec::new("username", Username, "A user name or @handle", "Follow [@mkeller85] for more.")

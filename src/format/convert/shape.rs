@@ -199,6 +199,8 @@ struct Members<'a> {
     met: Option<foldhash::HashSet<usize>>,
     in_order: Vec<usize>,
     gapless: usize,
+    /// For each key that came again, the last number that was tried after it.
+    repeats: std::collections::BTreeMap<String, u32>,
 }
 
 impl<'a> Members<'a> {
@@ -213,6 +215,7 @@ impl<'a> Members<'a> {
             met: None,
             in_order: Vec::new(),
             gapless: 0,
+            repeats: Default::default(),
         }
     }
 
@@ -239,9 +242,10 @@ impl<'a> Members<'a> {
         self.at = Some(self.tape.after(at + 1));
         let mut scratch = String::new();
         let name = self.tape.tokens[at].decoded(self.text, &mut scratch);
-        let (mut place, mut number) = (place_of(name, self.highest.map_or(0, |highest| highest + 1))?, 1);
+        let mut place = place_of(name, self.highest.map_or(0, |highest| highest + 1))?;
         while !self.claim(place) {
-            number += 1;
+            let number = self.repeats.entry(name.to_owned()).or_insert(1);
+            *number += 1;
             place = place_of(&format!("{name}_{number}"), 0)?;
         }
         Some((place, at + 1))

@@ -85,8 +85,15 @@ fn count_titles(lines: &[Line], hints: &dyn Hints) -> usize {
         most_known = most_known.max(above[index - 1].known_names(hints));
         let is_set_apart = |at: usize| lines[at + 1..=index].iter().any(|line| line.follows_blank);
         let is_labelled = |title: &Line| title.is_comment() || title.cells.iter().any(|cell| cell.contains(':'));
-        let may_be_title =
-            |(at, title): (usize, &Line)| title.filled < line.filled || is_labelled(title) || is_set_apart(at);
+        let alone_has_names = || {
+            index <= 2
+                && most_known == 0
+                && 3 * line.known_names(hints) >= 2 * line.cells.len().max(2)
+                && below.iter().take(5).all(|other| other.known_names(hints) == 0)
+        };
+        let may_be_title = |(at, title): (usize, &Line)| {
+            title.filled < line.filled || is_labelled(title) || is_set_apart(at) || alone_has_names()
+        };
         let is_plainly_title = |(at, title): (usize, &Line)| {
             let is_sparse = 2 * title.filled <= line.filled && !title.cells[0].is_empty();
             let holds_data = || title.cells.iter().any(|cell| !matches!(class(cell, hints), Class::Text | Class::None));
@@ -140,6 +147,7 @@ fn starts_with_data(lines: &[Line], hints: &dyn Hints) -> bool {
     let below: Vec<_> =
         below.iter().filter(|line| line.width == first.width && line.cells != first.cells).take(20).collect();
     let (mut for_header, mut for_data, mut has_figures) = (0, 0, false);
+    let (mut has_known_name, mut has_personal_value) = (false, false);
     for (index, cell) in first.cells.iter().enumerate() {
         let column = below.iter().map(|line| &line.cells[index]);
         let classes: Vec<_> =
@@ -150,12 +158,19 @@ fn starts_with_data(lines: &[Line], hints: &dyn Hints) -> bool {
         match own {
             Class::None => {}
             Class::Text if column.clone().any(|other| other == cell) => for_data += 1,
-            Class::Text if hints.is_column_name(cell) || alike == 0 && mostly_typed => for_header += 1,
+            Class::Text if hints.is_column_name(cell) => (for_header, has_known_name) = (for_header + 1, true),
+            Class::Text if alike == 0 && mostly_typed => for_header += 1,
             Class::Text => {}
-            Class::Personal if alike > 0 || classes.is_empty() || !mostly_typed => for_data += 1,
+            Class::Personal if alike > 0 || classes.is_empty() || !mostly_typed => {
+                (for_data, has_personal_value) = (for_data + 1, true)
+            }
             _ if alike > 0 || classes.is_empty() => has_figures = true,
             _ => for_header += 1,
         }
+    }
+    // Cells do repeat their column's name, as in the checkboxes of a survey.
+    if has_known_name && !has_personal_value {
+        return false;
     }
     // Years and dates are common as names, so figures count only where nothing speaks for a header.
     for_data >= for_header.max(1) || for_header == 0 && has_figures
@@ -210,6 +225,8 @@ impl Table {
             table_start: 0,
             records_start: 0,
             names: Vec::new(),
+            is_double_spaced: reading.lines.len() > 2 && reading.lines[1..].iter().all(|line| line.follows_blank),
+            starts_with_number: reading.lines.get(1).is_some_and(|line| class(&line.cells[0], hints) == Class::Number),
             options: options.clone(),
         };
         let Some(first) = reading.lines.first() else { return Ok(table) };
@@ -234,5 +251,8 @@ pub fn looks_like_table(text: &str, at_end: bool, hints: &dyn Hints) -> bool {
         |cell: &String| cell.len() <= 40 && cell.split_whitespace().count() <= 4 && !cell.ends_with(['.', '!', '?']);
     let is_even = reading.evenness() >= 8 && reading.lines.len() > 1;
     let has_names = 2 * first.known_names(hints) >= first.cells.len();
-    first.cells.iter().all(is_terse) && (has_names || is_even)
+    let terse = first.cells.iter().filter(|cell| is_terse(cell)).count();
+    // A survey has whole questions among its names.
+    terse == first.cells.len() && (has_names || is_even)
+        || is_even && 2 * terse > first.cells.len() && first.known_names(hints) >= 2
 }

@@ -23,6 +23,9 @@ pub struct Table {
     /// Where the first record starts: after the header, if there is one.
     pub records_start: usize,
     names: Vec<String>,
+    /// These two keep a record that was cut short from passing as a footer.
+    is_double_spaced: bool,
+    starts_with_number: bool,
     options: ReadOptions,
 }
 

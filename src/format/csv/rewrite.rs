@@ -93,10 +93,15 @@ impl<'t> RowRewriter<'t> {
             // In `Phone,5550132`, the cell before is what says that this one is personal.
             let value = cell.value(&mut self.old);
             let labelled = format!("{label}{value}");
-            if editor.edit_note(&labelled, &mut self.edits)? != Verdict::Keep {
-                let new = self.edits.applied(&labelled, &mut self.new);
+            editor.edit_note(&labelled, &mut self.edits)?;
+            let mut own = Edits::default();
+            for (span, new) in self.edits.spans().filter(|(span, _)| span.range.end > label.len()) {
+                own.text.push_str(new);
+                own.close_span(span.range.start.saturating_sub(label.len())..span.range.end - label.len(), None);
+            }
+            if own.span_count() > 0 {
                 cell.push_new(
-                    new.strip_prefix(&label).unwrap_or(new),
+                    own.applied(value, &mut self.new),
                     self.table.delimiter,
                     splice.replace(cell.range.clone()),
                 );
@@ -134,7 +139,7 @@ impl<'t> RowRewriter<'t> {
                 let start = out.len();
                 column.uncounted += u64::from(editor.push_uniform(column.field, old, out));
                 cell.quote_new(start, self.table.delimiter, out);
-                
+
                 continue;
             }
             let new = match editor.edit(column.field, Value::text(old), &mut self.edits)? {
@@ -158,12 +163,14 @@ impl<'t> RowRewriter<'t> {
 
     /// Whether the short row at `start`, which follows a blank one, and all after it are a footer.
     fn starts_footer(&self, chunk: &Chunk, blank_start: usize, start: usize) -> bool {
-        if !chunk.is_last || chunk.text.len() - blank_start > FOOTER_BYTES {
+        if !chunk.is_last || self.table.is_double_spaced || chunk.text.len() - blank_start > FOOTER_BYTES {
             return false;
         }
         let (mut splitter, mut row) = (Splitter::new(chunk.text, start, self.table.delimiter), Row::default());
         while splitter.read(&mut row).unwrap_or(false) {
-            if row.width() >= self.columns.len() && !row.is_blank(chunk.text) {
+            let is_numbered =
+                || self.table.starts_with_number && Cell::at(chunk.text, row.cell(0)).content.parse::<f64>().is_ok();
+            if row.width() >= self.columns.len() && !row.is_blank(chunk.text) || row.width() > 1 && is_numbered() {
                 return false;
             }
         }

@@ -144,7 +144,10 @@ impl<'a> Splitter<'a> {
         let after = self.bytes[close + 1..].iter().find(|&&byte| byte != b' ' || byte == self.delimiter);
         let ends_cell = after.is_none_or(|&byte| byte == self.delimiter || byte == b'\n' || byte == b'\r');
         // `"Big" Jim` is careless but clear. Across lines, it is a stray quote that has swallowed rows.
-        if !ends_cell && memchr2(b'\n', b'\r', &self.bytes[open..close]).is_some() {
+        // Many tools write tabs between cells and never quote, so there even a quote that closes well is doubted.
+        let inside = &self.bytes[open..close];
+        let may_be_stray = !ends_cell || self.delimiter == b'\t' && inside.contains(&b'\t');
+        if may_be_stray && memchr2(b'\n', b'\r', inside).is_some() {
             return Err(Cause::UnclosedQuote.into());
         }
         self.skip_to(close + 1);
@@ -255,6 +258,7 @@ impl<'a> Cell<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::random_text;
 
     fn rows(text: &str) -> Result<Vec<(Vec<String>, usize)>, Fault> {
         let (mut splitter, mut row, mut rows) = (Splitter::new(text, 0, b','), Row::default(), Vec::new());
@@ -262,10 +266,6 @@ mod tests {
             rows.push((row.cells(text).map(|cell| cell.to_value()).collect(), row.next));
         }
         Ok(rows)
-    }
-
-    fn random_text(random: &mut fastrand::Rng, parts: &[&str], most: usize) -> String {
-        (0..random.usize(..most)).map(|_| *random.choice(parts).unwrap()).collect()
     }
 
     #[test]

@@ -171,7 +171,9 @@ impl Tape {
             },
         };
         // Otherwise a phone number such as 555-0132 would pass as two values.
-        if self.closers.is_empty() && bytes.get(end).is_some_and(|byte| !byte.is_ascii_whitespace()) {
+        if self.closers.is_empty()
+            && bytes.get(end).is_some_and(|byte| !byte.is_ascii_whitespace() && !b",]".contains(byte))
+        {
             return Err(invalid(bytes, end, "expected a value"));
         }
         Ok(self.push(kind, start..end, false))

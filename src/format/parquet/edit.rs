@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use parquet::basic::Type as Physical;
+use parquet::basic::{Repetition, Type as Physical};
 use parquet::data_type::ByteArray;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::schema::types::ColumnDescPtr;
@@ -454,7 +454,10 @@ impl<'a, 'f> Pass<'a, 'f> {
                 new.definitions.push(match (is_written, value) {
                     (true, _) => new.max_definition,
                     (false, None) => old.definition(entry),
-                    (false, Some(_)) if descriptor.self_type().is_optional() && entries.leaf.keys_of.is_none() => {
+                    (false, Some(_))
+                        if descriptor.get_basic_info().repetition() == Repetition::OPTIONAL
+                            && entries.leaf.keys_of.is_none() =>
+                    {
                         new.max_definition - 1
                     }
                     (false, Some(_)) => {

@@ -71,7 +71,8 @@ pub(super) fn rewrite(
 ) -> Result<Option<Encoded>, Fault> {
     let mut pages = column::pages(window, chunk, rows)?.peekable();
     let first = pages.next_if(|page| matches!(page, Ok(Page::DictionaryPage { .. }))).and_then(Result::ok);
-    let old_entries: Vec<_> = first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED, false)).collect();
+    let old_entries: Vec<_> =
+        first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED, false)).collect();
     let mut rewriter = Rewriter {
         editor,
         field,
@@ -104,7 +105,8 @@ impl Rewriter<'_> {
     #[inline]
     fn push_result(&mut self, old: &[u8], out: &mut Vec<u8>) -> Option<bool> {
         self.result.clear();
-        let is_changed = !old.is_empty() && self.editor.push_uniform(self.field, simdutf8::basic::from_utf8(old).ok()?, &mut self.result);
+        let is_changed = !old.is_empty()
+            && self.editor.push_uniform(self.field, simdutf8::basic::from_utf8(old).ok()?, &mut self.result);
         self.edited += u64::from(is_changed);
         out.extend((self.result.len() as u32).to_le_bytes());
         out.extend_from_slice(self.result.as_bytes());

@@ -92,6 +92,7 @@ impl Scalar {
     #[inline]
     pub fn read<'a>(self, values: &'a Values, index: usize, scratch: &'a mut String) -> Result<Value<'a>, &'a [u8]> {
         match (self, values.bytes(index)) {
+            (Self::Bytes, Some(bytes)) if is_utf16(bytes) => Err(bytes),
             (Self::Bytes, Some(bytes)) => simdutf8::basic::from_utf8(bytes).map(Value::text).map_err(|_| bytes),
             (Self::Opaque, Some(bytes)) => Err(bytes),
             (_, bytes) => {
@@ -188,6 +189,13 @@ impl Scalar {
         }
         Some(())
     }
+}
+
+/// Its NULs are valid UTF-8, but would hide all that it says.
+#[inline]
+fn is_utf16(bytes: &[u8]) -> bool {
+    let alternates = |pair: &[u8; 2]| pair.contains(&0) && pair.iter().any(|byte| (b' '..=b'~').contains(byte));
+    bytes.len() >= 12 && bytes.as_chunks().0.iter().all(alternates)
 }
 
 fn signed(big_endian: &[u8]) -> Option<i256> {

@@ -10,9 +10,11 @@ pub const LABELS: &str = "aba_routing_number age birth_date credit_card_number d
 pub fn entities_of(label: &str) -> Vec<&str> {
     match label {
         "phone_number_namer" => vec!["phone_number"],
-        "date_of_birth" => vec!["birth_date"],
+        "date_of_birth" | "birthdate" => vec!["birth_date"],
+        "date_time" => vec!["datetime"],
         "date" => vec!["date", "birth_date"],
         "location" => vec!["location", "street_address"],
+        "hostname" => vec!["domain_name"],
         "sex" => vec!["gender"],
         "us_zip_code" => vec!["postal_code"],
         "aba_routing_number" => vec!["aba_routing_number", "bank_routing_number"],

@@ -8,6 +8,10 @@ use crate::yaml::{Position, Reporter, ShortOr, did_you_mean};
 /// A key, its value as YAML, and the place that it comes from.
 pub type Setting = (&'static str, String, Position);
 
+/// Those that have attributes.
+const KINDS: [Kind; 6] =
+    [Kind::Fake, Kind::Hash, Kind::RedactWithChar, Kind::Numbershift, Kind::Dateshift, Kind::Numberbucket];
+
 impl Kind {
     /// Our action, and each attribute with our option for it.
     fn describe(self) -> (&'static str, &'static [(&'static str, &'static str)]) {
@@ -46,6 +50,10 @@ pub fn settings(transform: &Transform, defaults: &Attributes, is_first: bool, re
     for (name, attribute) in transform.attrs.iter().filter(|(name, _)| taken.iter().all(|(known, _)| known != name)) {
         let advice = did_you_mean(name, taken.iter().map(|(known, _)| *known));
         reporter.error(attribute.at, format!("this transform has no attribute `{name}`{advice}"));
+    }
+    let every = || KINDS.iter().flat_map(|kind| kind.describe().1).map(|(name, _)| *name);
+    for (name, attribute) in defaults.iter().filter(|(name, _)| every().all(|known| known != *name)) {
+        reporter.error(attribute.at, format!("no transform has an attribute `{name}`{}", did_you_mean(name, every())));
     }
     let mut settings = vec![("action", action.to_owned(), transform.kind.at)];
     for &(name, option) in taken {
