@@ -13,6 +13,7 @@ from botocore.config import Config
 from tools import fail
 
 NOTIFICATION_TIMEOUT_SECS = 30
+SECRET_KEY = "testtest"  # MinIO wants eight characters.
 
 
 def isolated_environment() -> dict[str, str]:
@@ -42,7 +43,7 @@ class Account:
             "AWS_ENDPOINT_URL": self.endpoint,
             # Both emulators take a 12-digit access key id as the account id.
             "AWS_ACCESS_KEY_ID": self.id,
-            "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
             "AWS_REGION": self.region,
             "AWS_DEFAULT_REGION": self.region,
         }

@@ -19,6 +19,7 @@ PACKAGES = {
         "kubernetes-client=1.34.3",
         "kubernetes-server=1.34.3",
     ],
+    "minio": ["minio-server=2025.01.20.14.49.07"],
     "terraform": [
         "opentofu=1.11.5",
         "terraform=1.15.5",

@@ -11,7 +11,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from aws import isolated_environment
+import conda
+from aws import SECRET_KEY, Account, isolated_environment
 from tools import ROOT, fail, install, say, succeeds
 
 HOST = "127.0.0.1"
@@ -32,6 +33,25 @@ def ministack() -> AbstractContextManager[str]:
         "LOG_LEVEL": "WARNING",
     }
     return serve("MiniStack", command, settings, ["S3_DATA_DIR"], port, "/_ministack/health")
+
+
+@contextmanager
+def minio(data_parent: Path | None = None) -> Iterator[str]:
+    """S3 alone, with real signatures and no SQS events. `Account(url)` has its credentials."""
+    program = str(conda.install("minio") / "minio")
+    port = free_port()
+    settings = {
+        "MINIO_ROOT_USER": Account.id,
+        "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_BROWSER": "off",
+        "MINIO_UPDATE": "off",
+        "MINIO_CALLHOME_ENABLE": "off",
+    }
+    with tempfile.TemporaryDirectory(prefix="scrubline-", dir=data_parent) as data:
+        options = ["--quiet", "--address", f"{HOST}:{port}", "--certs-dir", "certs"]
+        command = [program, "server", *options, data]
+        with serve("MinIO", command, settings, ["HOME"], port, "/minio/health/cluster") as url:
+            yield url
 
 
 def localstack() -> AbstractContextManager[str]:
