@@ -7,6 +7,7 @@ mod canonical;
 mod cipher;
 mod dates;
 mod fake;
+mod hmac;
 mod numbers;
 mod secrets;
 

@@ -3,16 +3,16 @@
 use aes::Aes128;
 use aes::cipher::consts::U16;
 use aes::cipher::{BlockCipherEncBackend, BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit};
-use hmac::{Hmac, Mac};
-use sha2::Sha256;
+
 use zeroize::Zeroizing;
 
+use super::hmac::KeyedHash;
 use crate::base::key::{Key, push_hex};
 
 const FEISTEL_ROUNDS: u64 = 8;
 
 pub struct Secrets {
-    hmac: Hmac<Sha256>,
+    hmac: KeyedHash,
     choices: Zeroizing<[u8; 32]>,
     permutations: Aes128,
     pub(super) siv: Zeroizing<[u8; 32]>,
@@ -53,7 +53,7 @@ impl Secrets {
         let seeded = derive("scrubline 2027-01 seeded hash");
         let hmac_key = hash_secret.map(str::as_bytes).or(seed.map(|_| &seeded[..])).unwrap_or(key.expose().as_bytes());
         Self {
-            hmac: Hmac::new_from_slice(hmac_key).expect("HMAC takes a key of any length"),
+            hmac: KeyedHash::new(hmac_key),
             choices: derive("scrubline 2027-01 choices"),
             permutations: Aes128::new((&derive("scrubline 2027-01 permutations").as_chunks::<16>().0[0]).into()),
             siv: derive("scrubline 2027-01 encrypt"),
@@ -64,7 +64,7 @@ impl Secrets {
     #[inline]
     pub fn push_hmac(&self, text: &str, length: usize, out: &mut String) {
         let end = out.len() + length;
-        push_hex(&self.hmac.clone().chain_update(text).finalize().into_bytes(), out);
+        push_hex(&self.hmac.of(text.as_bytes()), out);
         out.truncate(end);
     }
 

@@ -39,6 +39,7 @@ fn hash_agrees_with_the_published_vector() {
 #[test]
 fn keyed_actions_give_their_golden_vectors() {
     assert_eq!(key().id(), "795b220d");
+    assert!(include_str!("golden.tsv").lines().count() >= 100);
     let differing = include_str!("golden.tsv").lines().filter(|line| {
         let [rule, input, expected] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let trial = Trial::new(&format!("{{rules: [{{fields: [line], {rule}}}], otherwise: keep}}"));
@@ -69,7 +70,8 @@ fn every_fake_differs_from_its_original_and_passes_the_same_check() {
 #[test]
 fn distinct_identifiers_get_distinct_fakes_in_their_layout() {
     let secrets = secrets();
-    let spellings: [(Entity, fn(u32) -> String); 5] = [
+    type Spelling = fn(u32) -> String;
+    let spellings: [(Entity, Spelling); 5] = [
         (Entity::PHONE, |n| format!("(415) 555-{n:04}")),
         (Entity::SSN, |n| format!("512-40-{n:04}")),
         (Entity::CARD, |n| format!("4111 1111 1111 {n:04}")),

@@ -104,7 +104,10 @@ async fn check_for_leaks(connector: &Connector, passthrough: &Arc<Policy>, tally
     };
     let results =
         for_each_object(&*route.store, &connector.filter).map(check).buffered(route.resources.threads.count());
-    results.for_each(|results| std::future::ready(results.into_iter().for_each(|problems| tally.add(problems)))).await;
+    let mut results = std::pin::pin!(results);
+    while let Some(results) = results.next().await {
+        results.into_iter().for_each(|problems| tally.add(problems));
+    }
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Exit> {

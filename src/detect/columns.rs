@@ -13,6 +13,9 @@ const JUDGED_VALUES: usize = 60;
 /// The share of a column's values that must be one entity, where its name gives no hint.
 pub const DEFAULT_SHARE: f32 = 0.8;
 
+/// Gives the share of a column's values that pass a test.
+type Share<'a> = &'a dyn Fn(&dyn Fn(&str) -> bool) -> f32;
+
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Judgement {
@@ -219,12 +222,7 @@ impl Column {
         Self { header, judgement, may_name_people, may_be_part_of_name }
     }
 
-    fn by_name(
-        header: &Header,
-        values: &[&str],
-        share: &dyn Fn(&dyn Fn(&str) -> bool) -> f32,
-        detector: &Detector,
-    ) -> Option<Judgement> {
+    fn by_name(header: &Header, values: &[&str], share: Share, detector: &Detector) -> Option<Judgement> {
         if let Some(custom) = detector.custom.iter().find(|custom| custom.is_announced_by(header)) {
             return Some(Judgement { entity: custom.entity, by_name: true });
         }
@@ -366,7 +364,7 @@ fn plain_form(value: &str) -> Option<Entity> {
 
 /// Whether values that do not resemble an entity may still be badly written ones: short or masked
 /// numbers, addresses without a house number, encrypted or misspelt text.
-fn has_substance(entity: Entity, share: &dyn Fn(&dyn Fn(&str) -> bool) -> f32) -> bool {
+fn has_substance(entity: Entity, share: Share) -> bool {
     match entity.kind() {
         Kind::FullName
         | Kind::GivenName

@@ -40,7 +40,7 @@ pub fn settle(text: &str, search: &Search, found: &mut Vec<Finding>) {
             settled.insert(finding.range.start, finding);
             continue;
         }
-        for winner in winners.into_iter().chain([finding.range.start..finding.range.start]) {
+        for winner in winners.into_iter().chain(std::iter::once(finding.range.start..finding.range.start)) {
             let rest = text.get(winner.end..end).unwrap_or_default();
             let core = rest.trim_matches(|c: char| !c.is_alphanumeric());
             // The model takes `IBAN DE89 3704…` for a street. A word with no number is no part of an address to hide.

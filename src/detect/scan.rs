@@ -84,7 +84,7 @@ impl Scan<'_> {
     #[inline]
     pub fn is_boundary(&self, end: usize) -> bool {
         let next = self.byte(end);
-        !next.is_ascii_alphanumeric() && !(matches!(next, b'-' | b'.') && self.byte(end + 1).is_ascii_digit())
+        !(next.is_ascii_alphanumeric() || matches!(next, b'-' | b'.') && self.byte(end + 1).is_ascii_digit())
     }
 
     /// The cue for a value that starts here: in the words before it, or else in the field's name.

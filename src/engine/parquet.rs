@@ -46,7 +46,7 @@ pub fn open(
 }
 
 pub fn run(work: &Work, file: &File, outputs: Vec<Output>) -> Result<Counts, Fault> {
-    let job = work.stage.start(&file.sample()?, work.reports)?;
+    let job = work.stage.start(&file.sample(work.reports || work.stage.judges_values())?, work.reports)?;
     let mut lane = job.lane(work.listing());
     let target = Target::new(file, &mut *lane, work.stage.changes_nothing())?;
     let mut counts = Counts::default();

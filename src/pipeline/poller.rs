@@ -293,11 +293,11 @@ impl Poller {
                     "other_bucket",
                     "the event is from a bucket that no connector on this queue reads".into(),
                 )),
-                other => Ok(self.stats.skipped(
-                    other.map_or("", |connector| &connector.name),
-                    &name(),
-                    if is_removal { Skip::NotACreation } else { Skip::FolderMarker },
-                )),
+                other => {
+                    let skip = if is_removal { Skip::NotACreation } else { Skip::FolderMarker };
+                    self.stats.skipped(other.map_or("", |connector| &connector.name), &name(), skip);
+                    Ok(())
+                }
             };
         };
         let before = tasks.len();

@@ -11,6 +11,7 @@ mod expression;
 mod field;
 pub mod file;
 pub mod gretel;
+mod known;
 mod load;
 mod pattern;
 mod plan;

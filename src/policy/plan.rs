@@ -161,6 +161,28 @@ impl Plan {
             || self.rules.iter().any(|rule| rule.reads_record() || rule.may_do(|action| *action == Action::DropRecord))
     }
 
+    /// Whether what a column holds, or how it is written, can bear on any rule.
+    pub fn judges_values(&self) -> bool {
+        let is_blind = |action: &Action| {
+            matches!(
+                action,
+                Action::Keep
+                    | Action::Drop
+                    | Action::Null
+                    | Action::DropRecord
+                    | Action::Replace(_)
+                    | Action::Mask { .. }
+                    | Action::Hash { .. }
+            )
+        };
+        self.warns_of_kept
+            || self.is_dry
+            || self
+                .rules
+                .iter()
+                .any(|rule| rule.takes_canonical_form() || rule.id_columns || rule.may_do(|action| !is_blind(action)))
+    }
+
     pub fn changes_nothing(&self) -> bool {
         self.otherwise == Otherwise::Keep
             && self.filters.is_empty()

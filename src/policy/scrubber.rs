@@ -1,18 +1,15 @@
 //! Decides on each value. Every format goes through here, so a rule means the same in all of them.
 
-use std::rc::Rc;
-
-use foldhash::HashMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::consulting::Consulting;
 use super::field::{Field, WholeRule};
 use super::file::FoundIn;
+use super::known::{Known, Memory};
 use super::plan::{Does, Plan};
 use super::row::Row;
 use super::session::{Session, whole_name};
-use super::tally::{Change, Listing, Tally};
-use super::uniform::Uniform;
+use super::tally::{Change, Listing};
 use crate::action::{Action, Actor, Outcome, Subject};
 use crate::base::counts::Counts;
 use crate::base::entity::{Entity, Kind};
@@ -27,41 +24,7 @@ use crate::format::{Editor, FieldId, Handling};
 /// JSON within a string within JSON, and so on. Deeper than this it is scanned as text.
 const MAX_EMBEDDING: usize = 8;
 const MAX_EMBEDDED_DEPTH: usize = 128;
-/// Bounds on what one thread remembers of repeated values.
-const MAX_REMEMBERED: usize = 32 << 10;
-const MAX_REMEMBERED_BYTES: usize = 100;
-const PATIENCE: u32 = 8 << 10;
 const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-struct Known<'s> {
-    uniform: Option<Uniform<'s>>,
-    field: Rc<Field>,
-    children: HashMap<Box<str>, FieldId>,
-    tally: Tally,
-    /// Whether its name, or that of a field that holds it, may need masking in a report.
-    is_name_personal: bool,
-    masked_name: Option<String>,
-    memory: Option<Box<Memory>>,
-    column: Option<minijinja::Value>,
-}
-
-impl Known<'_> {
-    fn masked_name(&mut self) -> &str {
-        if self.is_name_personal {
-            self.masked_name.get_or_insert_with(|| self.field.masked_name())
-        } else {
-            &self.field.name
-        }
-    }
-}
-
-/// The results for values that have come before.
-#[derive(Default)]
-struct Memory {
-    results: HashMap<Box<str>, (Type, Verdict, Edits)>,
-    hits: u32,
-    misses: u32,
-}
 
 /// What a rule is applied to.
 #[derive(Clone, Copy)]
@@ -118,16 +81,7 @@ impl<'s> Scrubber<'s> {
 
     fn add(&mut self, field: Field, is_name_personal: bool) -> FieldId {
         let (id, repeats) = (FieldId(self.fields.len() as u32), field.repeats);
-        self.fields.push(Known {
-            uniform: Uniform::of(&field, self.session.policy),
-            field: Rc::new(field),
-            children: HashMap::default(),
-            tally: Tally::default(),
-            is_name_personal,
-            masked_name: None,
-            memory: None,
-            column: None,
-        });
+        self.fields.push(Known::new(field, is_name_personal, self.session.policy));
         if repeats {
             self.expect_repeats(id);
         }
@@ -395,36 +349,18 @@ impl<'s> Scrubber<'s> {
         value: Value,
         edits: &mut Edits,
     ) -> Result<Verdict, Fault> {
-        if self.fields[id.index()].memory.is_none()
-            || value.text.len() > MAX_REMEMBERED_BYTES
-            || value.text.starts_with(['{', '[', ' '])
-        {
+        if self.fields[id.index()].memory.is_none() || !Memory::could_hold(value) {
             return self.decide(id, field, value, edits);
         }
         self.find_facts(field, value);
         let Some(memory) = self.fields[id.index()].memory.as_mut().filter(|_| self.found.is_empty()) else {
             return self.decide(id, field, value, edits);
         };
-        if let Some((_, verdict, remembered)) =
-            memory.results.get(value.text).filter(|(of_type, ..)| *of_type == value.of_type)
-        {
-            memory.hits = memory.hits.saturating_add(1);
-            edits.copy_from(remembered);
-            return Ok(*verdict);
+        if let Some(verdict) = memory.recall(value, edits) {
+            return Ok(verdict);
         }
         let verdict = self.decide(id, field, value, edits)?;
-        let slot = &mut self.fields[id.index()].memory;
-        if let Some(memory) = slot {
-            memory.misses = memory.misses.saturating_add(1);
-            if memory.misses > PATIENCE && memory.hits < memory.misses / 8 {
-                self.remembered -= memory.results.len();
-                *slot = None;
-            } else if self.remembered < MAX_REMEMBERED {
-                self.remembered += usize::from(
-                    memory.results.insert(value.text.into(), (value.of_type, verdict, edits.clone())).is_none(),
-                );
-            }
-        }
+        self.fields[id.index()].memory.take_if(|memory| !memory.learn(value, verdict, edits, &mut self.remembered));
         Ok(verdict)
     }
 

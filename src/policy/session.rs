@@ -234,9 +234,9 @@ impl<'p> Session<'p> {
     /// text is not looked for, so nothing is said of them.
     pub fn unmatched_rules(&self) -> Vec<String> {
         let is_idle = |(rule, matched): &(&Rule, &AtomicBool)| {
-            !rule.is_otherwise
-                && !matched.load(Ordering::Relaxed)
-                && !(rule.entities.is_some() && rule.does(&Action::Keep))
+            !(rule.is_otherwise
+                || matched.load(Ordering::Relaxed)
+                || rule.entities.is_some() && rule.does(&Action::Keep))
         };
         self.policy.plan.rules.iter().zip(&self.matched).filter(is_idle).map(|(rule, _)| rule.name.clone()).collect()
     }

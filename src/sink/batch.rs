@@ -389,7 +389,7 @@ impl Batch {
 
     /// Stores a batch as one object, or as several if it would be too large.
     async fn store(self: &Arc<Self>, open: Open, reason: &str) -> Result<(), StoreError> {
-        let (mut ranges, open) = (vec![0..open.lines.bytes], Arc::new(Mutex::new(open)));
+        let (mut ranges, open) = (Vec::from_iter(std::iter::once(0..open.lines.bytes)), Arc::new(Mutex::new(open)));
         while let Some(range) = ranges.pop() {
             let (key, mut failures) = (self.name(&open.lock().folder), 0);
             let halves = loop {

@@ -96,7 +96,7 @@ fn from_go(mut layout: &str) -> String {
                 && pattern.ends_with(|c: char| c.is_ascii_alphabetic())
                 && !pattern.trim_end_matches(char::is_alphabetic).ends_with(['%', '-']);
             layout.strip_prefix(token).is_some_and(|rest| {
-                !is_in_word && !(matches!(*token, "Jan" | "Mon") && rest.starts_with(|c: char| c.is_ascii_lowercase()))
+                !(is_in_word || matches!(*token, "Jan" | "Mon") && rest.starts_with(|c: char| c.is_ascii_lowercase()))
             })
         };
         let (length, _) = match GO_TOKENS.iter().find(starts) {

@@ -113,7 +113,7 @@ impl Store for MemoryStore {
     }
 
     async fn delete(&self, key: &str) -> Result<(), StoreError> {
-        self.0.weather.request(async { Ok(drop(self.0.objects.lock().remove(key))) }).await
+        self.0.weather.request(async { Ok(self.0.objects.lock().remove(key)) }).await.map(drop)
     }
 }
 

@@ -42,6 +42,11 @@ pub trait Stage: Send + Sync {
         false
     }
 
+    /// Whether [`Stage::start`] looks at the values of the first part, and not only at its fields.
+    fn judges_values(&self) -> bool {
+        true
+    }
+
     /// Starts on an input, given its first part. `reports` asks for what only a report needs.
     fn start<'a>(&'a self, sample: &Sample, reports: bool) -> Result<Box<dyn Job + 'a>, Fault>;
 

@@ -28,6 +28,10 @@ impl Stage for Policy {
         self.plan.changes_nothing()
     }
 
+    fn judges_values(&self) -> bool {
+        self.plan.judges_values()
+    }
+
     fn start<'a>(&'a self, sample: &Sample, reports: bool) -> Result<Box<dyn Job + 'a>, Fault> {
         let session = Session::new(self, sample, reports)?;
         Ok(Box::new(PolicyJob { kept_columns: reports.then(|| session.kept_columns(sample)), session }))

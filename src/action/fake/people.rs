@@ -194,7 +194,7 @@ impl People<'_> {
     pub fn url(&mut self, text: &str, out: &mut String) -> Option<()> {
         let scheme = ["https://", "http://"].into_iter().find(|scheme| text.starts_with(scheme)).unwrap_or("");
         out.extend([scheme, "www.example.com/"]);
-        push_tag(&self.secrets.choose(b'w', text[scheme.len()..].as_bytes()), 14, out);
+        push_tag(&self.secrets.choose(b'w', &text.as_bytes()[scheme.len()..]), 14, out);
         Some(())
     }
 

@@ -28,17 +28,20 @@ pub fn decode(mut bytes: &[u8], width: usize, count: usize, numbers: &mut Vec<u3
     Some(())
 }
 
+pub fn push_varint(mut number: usize, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
 /// Appends the width of the numbers, and then the numbers, as a page of indexes has them.
 pub fn encode(numbers: &[u32], out: &mut Vec<u8>) {
     let width = numbers.iter().fold(1, |all, number| all | number).ilog2() as usize + 1;
     out.push(width as u8);
     let is_one_run = numbers.windows(2).all(|pair| pair[0] == pair[1]);
-    let mut header = if is_one_run { numbers.len() << 1 } else { numbers.len().div_ceil(8) << 1 | 1 };
-    while header >= 0x80 {
-        out.push(header as u8 | 0x80);
-        header >>= 7;
-    }
-    out.push(header as u8);
+    push_varint(if is_one_run { numbers.len() << 1 } else { numbers.len().div_ceil(8) << 1 | 1 }, out);
     if is_one_run {
         return out.extend(&numbers.first().unwrap_or(&0).to_le_bytes()[..width.div_ceil(8)]);
     }

@@ -20,6 +20,8 @@ use crate::codec::Codec;
 use crate::format::{Editor, FieldId};
 
 const UNUSED: u32 = u32::MAX;
+/// A whole hash, with its length.
+const TYPICAL_RESULT_BYTES: usize = 68;
 
 /// Takes the value that plainly encoded bytes start with.
 #[inline]
@@ -35,10 +37,25 @@ pub fn entries(mut page: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || take_value(&mut page))
 }
 
+/// Hashes do not shrink, and trying costs as much as making them. So a page whose start does not is stored as one literal.
+fn snappy(page: &[u8]) -> Option<Vec<u8>> {
+    const TRIED_BYTES: usize = 16 << 10;
+    const LONG_LITERAL: u8 = 63 << 2;
+    let mut encoder = snap::raw::Encoder::new();
+    if page.len() < 4 * TRIED_BYTES || encoder.compress_vec(&page[..TRIED_BYTES]).ok()?.len() < TRIED_BYTES * 95 / 100 {
+        return encoder.compress_vec(page).ok();
+    }
+    let mut stored = Vec::with_capacity(page.len() + 10);
+    hybrid::push_varint(page.len(), &mut stored);
+    stored.extend([LONG_LITERAL].into_iter().chain((page.len() as u32 - 1).to_le_bytes()));
+    stored.extend_from_slice(page);
+    Some(stored)
+}
+
 fn compress(compression: Compression, page: Vec<u8>) -> Option<Vec<u8>> {
     match compression {
         Compression::UNCOMPRESSED => Some(page),
-        Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(&page).ok(),
+        Compression::SNAPPY => snappy(&page),
         Compression::GZIP(_) => Codec::Gzip.compress(&page).ok(),
         Compression::ZSTD(_) => Codec::Zstd.compress(&page).ok(),
         _ => None,
@@ -50,6 +67,8 @@ struct Rewriter<'a> {
     field: FieldId,
     descriptor: &'a ColumnDescPtr,
     compression: Compression,
+    /// Not if nearly every value has an entry of its own.
+    keeps_dictionary: bool,
     /// Each old entry, with the index of its result once a row has used it, and whether that is a change.
     old_entries: Vec<(&'a [u8], u32, bool)>,
     /// The new dictionary page, and by the hash of each of its entries, the entry's index and place.
@@ -73,12 +92,17 @@ pub(super) fn rewrite(
     let first = pages.next_if(|page| matches!(page, Ok(Page::DictionaryPage { .. }))).and_then(Result::ok);
     let old_entries: Vec<_> =
         first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED, false)).collect();
+    let keeps_dictionary = first.is_some() && (10 * old_entries.len() as i64) < 9 * chunk.num_values();
     let mut rewriter = Rewriter {
+        keeps_dictionary,
         editor,
         field,
         descriptor,
         compression: chunk.compression(),
-        known: HashMap::with_capacity_and_hasher(old_entries.len(), Default::default()),
+        known: HashMap::with_capacity_and_hasher(
+            if keeps_dictionary { old_entries.len() } else { 0 },
+            Default::default(),
+        ),
         old_entries,
         dictionary: Vec::new(),
         entry_count: 0,
@@ -97,7 +121,7 @@ pub(super) fn rewrite(
     let is_whole = left == 0 && (descriptor.max_rep_level() > 0 || chunk.num_values() == rows as i64);
     let Some((pages, dictionary)) = pages.filter(|_| is_whole).zip(rewriter.dictionary_page()) else { return Ok(None) };
     rewriter.editor.count_uniform(field, rewriter.edited);
-    assemble(first.map(|_| dictionary), pages, chunk, rows, descriptor).map(Some).map_err(corrupt(WRITING))
+    assemble(keeps_dictionary.then_some(dictionary), pages, chunk, rows, descriptor).map(Some).map_err(corrupt(WRITING))
 }
 
 impl Rewriter<'_> {
@@ -132,6 +156,21 @@ impl Rewriter<'_> {
         }
         (self.dictionary, self.old_entries[index]) = (dictionary, (old, new_index, is_changed));
         Some(new_index)
+    }
+
+    fn push_indexed(&mut self, indexes: &mut [u32], out: &mut Vec<u8>) -> Option<Encoding> {
+        if !self.keeps_dictionary {
+            out.reserve(indexes.len().min(1 << 20) * TYPICAL_RESULT_BYTES);
+            for &index in &*indexes {
+                self.push_result(self.old_entries.get(index as usize)?.0, out)?;
+            }
+            return Some(Encoding::PLAIN);
+        }
+        for index in &mut *indexes {
+            *index = self.new_index(*index as usize)?;
+        }
+        hybrid::encode(indexes, out);
+        Some(Encoding::RLE_DICTIONARY)
     }
 
     fn data_page(&mut self, page: &Page) -> Option<CompressedPage> {
@@ -172,11 +211,7 @@ impl Rewriter<'_> {
                 numbers.clear();
                 let (&width, indexes) = values.split_first()?;
                 hybrid::decode(indexes, width.into(), count, &mut numbers)?;
-                for number in &mut numbers {
-                    *number = self.new_index(*number as usize)?;
-                }
-                hybrid::encode(&numbers, &mut out);
-                Encoding::RLE_DICTIONARY
+                self.push_indexed(&mut numbers, &mut out)?
             }
             encoding if encoding == Encoding::PLAIN || count == 0 => {
                 for _ in 0..count {
@@ -232,4 +267,14 @@ fn assemble(
         .set_data_page_offset(written.get(usize::from(has_dictionary)).map_or(0, |page| page.offset as i64))
         .set_dictionary_page_offset(has_dictionary.then_some(0));
     Ok(Encoded::new(Window { bytes: bytes.into(), offset: 0 }, metadata.build()?, rows))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_page_that_does_not_shrink_is_still_snappy() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let page: Vec<u8> = (0..200_000).map(|_| random.u8(..)).collect();
+        assert_eq!(snap::raw::Decoder::new().decompress_vec(&super::snappy(&page).unwrap()).unwrap(), page);
+    }
 }

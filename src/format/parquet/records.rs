@@ -17,12 +17,13 @@ use crate::format::{Editor, json};
 const BATCH_BYTES: i64 = 256 << 10;
 
 impl File {
-    pub fn sample(&self) -> Result<Sample, Fault> {
+    /// Without `has_values` it holds only the fields, which spares decoding a page of each column.
+    pub fn sample(&self, has_values: bool) -> Result<Sample, Fault> {
         let mut sample = Sample::default();
         sample.is_complete = self.schema.leaves.iter().all(|leaf| !leaf.is_keyed());
         let fields: Vec<_> = self.schema.leaves.iter().map(|leaf| base_field(leaf, &mut sample)).collect();
         let (mut wanted, mut scratch) = (SAMPLE_RECORDS as usize, String::new());
-        for group in self.groups() {
+        for group in self.groups().filter(|_| has_values) {
             let window = self.read_group(group)?;
             for (index, leaf) in self.schema.leaves.iter().enumerate().filter(|(_, leaf)| leaf.keys_of.is_none()) {
                 let (entries, mut cursor) =

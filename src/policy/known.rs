@@ -1,0 +1,94 @@
+//! What one thread keeps for each field that it has met.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::Policy;
+use super::field::Field;
+use super::tally::Tally;
+use super::uniform::Uniform;
+use crate::base::value::{Edits, Type, Value, Verdict};
+use crate::format::FieldId;
+
+/// Bounds on what one thread remembers of repeated values.
+const MAX_REMEMBERED: usize = 32 << 10;
+const MAX_REMEMBERED_BYTES: usize = 100;
+/// Misses after which a memory must have paid.
+const PATIENCE: u32 = 8 << 10;
+
+pub(super) struct Known<'p> {
+    pub field: Rc<Field>,
+    pub uniform: Option<Uniform<'p>>,
+    pub children: HashMap<Box<str>, FieldId>,
+    pub tally: Tally,
+    /// Whether its name, or that of a field that holds it, may need masking in a report.
+    pub is_name_personal: bool,
+    masked_name: Option<String>,
+    pub memory: Option<Box<Memory>>,
+    /// Its name, for expressions.
+    pub column: Option<minijinja::Value>,
+}
+
+impl<'p> Known<'p> {
+    pub fn new(field: Field, is_name_personal: bool, policy: &'p Policy) -> Self {
+        let (children, tally, masked_name, memory, column) = Default::default();
+        Self {
+            uniform: Uniform::of(&field, policy),
+            field: Rc::new(field),
+            children,
+            tally,
+            is_name_personal,
+            masked_name,
+            memory,
+            column,
+        }
+    }
+
+    pub fn masked_name(&mut self) -> &str {
+        if self.is_name_personal {
+            self.masked_name.get_or_insert_with(|| self.field.masked_name())
+        } else {
+            &self.field.name
+        }
+    }
+}
+
+/// The results for values that have come before.
+#[derive(Default)]
+pub(super) struct Memory {
+    results: HashMap<Box<str>, (Type, Verdict, Edits)>,
+    hits: u32,
+    misses: u32,
+}
+
+impl Memory {
+    /// JSON within a value has fields of its own, whose results may depend on the record.
+    #[inline]
+    pub fn could_hold(value: Value) -> bool {
+        value.text.len() <= MAX_REMEMBERED_BYTES && !value.text.starts_with(['{', '[', ' '])
+    }
+
+    #[inline]
+    pub fn recall(&mut self, value: Value, edits: &mut Edits) -> Option<Verdict> {
+        let (_, verdict, remembered) =
+            self.results.get(value.text).filter(|(of_type, ..)| *of_type == value.of_type)?;
+        self.hits = self.hits.saturating_add(1);
+        edits.copy_from(remembered);
+        Some(*verdict)
+    }
+
+    /// `remembered` counts the results in all of a thread's memories. Says whether this one is still worth having.
+    pub fn learn(&mut self, value: Value, verdict: Verdict, edits: &Edits, remembered: &mut usize) -> bool {
+        self.misses = self.misses.saturating_add(1);
+        if self.misses > PATIENCE && self.hits < self.misses / 8 {
+            *remembered -= self.results.len();
+            return false;
+        }
+        if *remembered < MAX_REMEMBERED {
+            *remembered +=
+                usize::from(self.results.insert(value.text.into(), (value.of_type, verdict, edits.clone())).is_none());
+        }
+        true
+    }
+}
