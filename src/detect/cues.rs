@@ -196,7 +196,14 @@ impl WordsBefore<'_> {
         let length = word_end.len() - rest.len();
         // "…your date of birth. It's 6/24/1991" answers the sentence before.
         let is_answered = self.count > 0 && self.folded[self.bounds[self.count]..self.bounds[self.count - 1]] == *b"it";
-        if length == 0 || gap != " " && !is_answered && ends_thought(gap, length) || rest.ends_with("</") {
+        // In a form, the value often stands on the line below its label.
+        let is_label_above = self.count == 0
+            && matches!(gap, "\n" | "\r\n")
+            && rest.rsplit('\n').next().is_some_and(|line| line.len() < 24);
+        if length == 0
+            || gap != " " && !is_answered && !is_label_above && ends_thought(gap, length)
+            || rest.ends_with("</")
+        {
             self.rest = "";
             return false;
         }

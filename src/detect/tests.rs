@@ -100,6 +100,7 @@ fn findings_have_the_right_edges() {
         "tel«415-555-0132» or «+49 30 901820»",
         "Tell me your date of birth. It's «6/24/1991»",
         "badge «EMP-81779» was lost",
+        "Policy number\n«HX-4471902»",
         "<BirthDate>«1968-09-30»</BirthDate>",
         "«Anna-Lena Schmidt», IBAN «DE89 3704 0044 0532 0130 00»",
         "Dr. «Priya Raman» lives at «221 Baker Street». «Raman» agreed.",

@@ -122,6 +122,7 @@ impl Stats {
         };
         self.update(connector, |totals| *totals.objects.entry((outcome, failure.reason())).or_default() += 1);
         let mut recent = self.recent_failures.lock();
+        recent.retain(|earlier| earlier.connector != connector || earlier.object != object.to_string());
         recent.truncate(RECENT_FAILURES - 1);
         recent.push_front(RecentFailure {
             time: Timestamp::now(),

@@ -29,10 +29,12 @@ impl Exposition {
 
 pub fn text(stats: &Stats, backlogs: &BTreeMap<String, u64>) -> String {
     let (connectors, mut out) = (stats.connectors.lock().clone(), Exposition { text: String::new(), family: "" });
-    let each = || connectors.iter().map(|(name, totals)| (("connector", name.as_str()), totals));
+    let all = || connectors.iter().map(|(name, totals)| (("connector", name.as_str()), totals));
+    // Messages that reach no connector are counted under the empty name, and have only an outcome.
+    let each = || all().filter(|((_, name), _)| !name.is_empty());
 
     out.family("objects_total", "counter", "Inputs, by what became of them.");
-    for (connector, totals) in each() {
+    for (connector, totals) in all() {
         // A rate needs the series from before its first event.
         let written = [(("written", ""), 0)].into_iter().chain(totals.objects.clone()).collect::<BTreeMap<_, _>>();
         for ((outcome, reason), count) in written {

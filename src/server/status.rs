@@ -20,7 +20,7 @@ pub(super) fn page(server: &Server) -> String {
     page.figures(&[
         (with_outcome("written"), "written"),
         (with_outcome("skipped"), "skipped"),
-        (with_outcome("failed"), "failed"),
+        (with_outcome("failed"), "failed tries"),
         (with_outcome("retry"), "left for another try"),
         (grouped(backlogs.values().sum()), "waiting in queues"),
     ]);
@@ -84,10 +84,10 @@ pub(super) fn page(server: &Server) -> String {
     page.section("Recent failures", if failures.is_empty() { "None so far." } else { "The newest comes first." });
     if !failures.is_empty() {
         let rows = failures.into_iter().map(|failure| {
-            let time = failure.time.strftime("%F %T").to_string();
-            vec![Cell::Text(time), Cell::Text(failure.connector), Cell::Name(failure.object), Cell::Text(failure.cause)]
+            let when = failure.time.strftime("%F %T UTC");
+            vec![Cell::Name(failure.object), Cell::Text(format!("{} ({when})", failure.cause))]
         });
-        page.table(&["Time (UTC)", "Connector", "Object", "Cause"], rows);
+        page.table(&["Object", "Cause"], rows);
     }
     page.finish()
 }
