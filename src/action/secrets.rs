@@ -125,7 +125,8 @@ impl<B: BlockCipherEncBackend<BlockSize = U16>> Rounds<'_, B> {
         let tail = &mut tail[0];
         // Where the halves outgrow a word, chance keeps values apart: each stretch is keyed on the whole value.
         let bits = |side| body.iter().skip(side).step_by(2).map(|place| 32 - place.radix.leading_zeros()).sum::<u32>();
-        let stretch = if bits(0).max(bits(1)) > 62 { 6 } else { body.len().max(1) };
+        let is_short = body.len() <= 24 && body.iter().all(|place| place.radix < 32) || body.len() <= 3;
+        let stretch = if !is_short && bits(0).max(bits(1)) > 62 { 6 } else { body.len().max(1) };
         let mut mix = self.keyed(tweak, u64::from(tail.digit));
         if stretch < body.len() {
             mix = body.iter().fold(mix, |mix, place| self.keyed(mix, place.digit.into()));

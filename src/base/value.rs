@@ -215,6 +215,15 @@ impl Case {
     /// Appends `text` in this case; `Mixed` leaves it as it is.
     pub fn push(self, text: &str, out: &mut String) {
         match self {
+            Self::Lower | Self::Upper if text.is_ascii() => {
+                let start = out.len();
+                out.push_str(text);
+                if self == Self::Lower {
+                    out[start..].make_ascii_lowercase()
+                } else {
+                    out[start..].make_ascii_uppercase()
+                }
+            }
             Self::Lower => out.extend(text.chars().flat_map(char::to_lowercase)),
             Self::Upper => out.extend(text.chars().flat_map(char::to_uppercase)),
             Self::Mixed => out.push_str(text),

@@ -108,7 +108,8 @@ impl<'p> Session<'p> {
             let marks = values.iter().filter(|_| reads_numbers).filter_map(|value| proven_decimal_mark(value));
             let judged = Judged {
                 habits: Habits { date_order: agreed(orders), decimal_mark: agreed(marks) },
-                repeats: values.len() >= 100 && 10 * distinct <= 8 * values.len(),
+                // One repeat in twenty among a thousand values points to a stock of about ten thousand.
+                repeats: values.len() >= 100 && 20 * distinct <= 19 * values.len(),
                 is_id: distinct > 1
                     && distinct == values.len()
                     && values.iter().all(|value| !value.contains([' ', '.'])),

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::{DateReading, Outcome, Secrets, Subject, dates};
 use crate::base::date::read_epoch;
 use crate::base::entity::{Entity, Kind};
+use crate::base::value::Case;
 
 /// The country whose names and streets fakes have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -90,14 +91,21 @@ pub fn write(secrets: &Secrets, subject: &Subject, locale: Locale, scratch: &mut
 
 /// Appends `text` with the characters that `is_slot` picks replaced by `new`, in their letter case.
 fn push_in_layout(text: &str, is_slot: impl Fn(&u8) -> bool, new: &[u8], out: &mut String) {
-    let mut new = new.iter();
-    let is_lower =
-        !text.bytes().any(|byte| byte.is_ascii_uppercase()) && text.bytes().any(|byte| byte.is_ascii_lowercase());
-    out.extend(text.chars().map(|old| match (old.is_ascii() && is_slot(&(old as u8))).then(|| new.next()).flatten() {
-        Some(new) if is_lower || old.is_ascii_lowercase() => char::from(new.to_ascii_lowercase()),
-        Some(&new) => char::from(new),
-        None => old,
-    }));
+    let is_lower = new.iter().any(u8::is_ascii_alphabetic) && Case::of(text) == Case::Lower;
+    let (mut new, mut short, mut long) = (new.iter(), [0; 64], Vec::new());
+    let room = short.get_mut(..text.len()).unwrap_or_else(|| {
+        long.resize(text.len(), 0);
+        &mut long
+    });
+    // Only ASCII takes the place of ASCII, so the bytes stay valid text.
+    for (slot, old) in room.iter_mut().zip(text.bytes()) {
+        *slot = match is_slot(&old).then(|| new.next()).flatten() {
+            Some(new) if is_lower || old.is_ascii_lowercase() => new.to_ascii_lowercase(),
+            Some(&new) => new,
+            None => old,
+        };
+    }
+    out.push_str(str::from_utf8(room).unwrap_or_default());
 }
 
 /// A tweak that differs with the purpose and with what is kept of a value.

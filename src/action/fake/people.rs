@@ -220,7 +220,12 @@ impl People<'_> {
             return codes::code(self.secrets, Entity::STREET, &text[label.len()..], out);
         }
         self.scratch.clear();
-        self.scratch.extend(text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase));
+        match text.is_ascii() {
+            true => self.scratch.extend(
+                text.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| char::from(byte.to_ascii_lowercase())),
+            ),
+            false => self.scratch.extend(text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)),
+        }
         let mut choices = self.secrets.choose(b's', self.scratch.as_bytes());
         let streets = self.list(List::Streets);
         let index = choices.below(streets.len());

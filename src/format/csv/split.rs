@@ -155,6 +155,12 @@ impl<'a> Splitter<'a> {
     }
 }
 
+/// Whether what follows `from` can stand in a cell as it is.
+#[inline(always)]
+fn is_plain(bytes: &[u8], from: usize, delimiter: u8) -> bool {
+    ByteSet::of([delimiter, b'"', b'\n', b'\r']).find(bytes, from).is_none()
+}
+
 /// A cell without its padding and quotes.
 pub struct Cell<'a> {
     /// With any quotes still doubled.
@@ -225,14 +231,13 @@ impl<'a> Cell<'a> {
     /// Appends what replaces the cell's content, in quotes if it needs them and has none.
     #[inline]
     pub fn push_new(&self, new: &str, delimiter: u8, out: &mut String) {
-        out.push_str(new);
-        self.quote_new(out.len() - new.len(), delimiter, out);
+        if is_plain(new.as_bytes(), 0, delimiter) { out.push_str(new) } else { self.push_quoted(new, delimiter, out) }
     }
 
     /// The same for what has been appended since `start`.
     #[inline(always)]
     pub fn quote_new(&self, start: usize, delimiter: u8, out: &mut String) {
-        if ByteSet::of([delimiter, b'"', b'\n', b'\r']).find(out.as_bytes(), start).is_some() {
+        if !is_plain(out.as_bytes(), start, delimiter) {
             self.push_quoted(&out.split_off(start), delimiter, out);
         }
     }

@@ -4,6 +4,7 @@
 //! The dictionary is made anew: with the old indexes, equal results would still show which
 //! originals were equal.
 
+use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
 use bytes::Bytes;
@@ -38,24 +39,24 @@ pub fn entries(mut page: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Hashes do not shrink, and trying costs as much as making them. So a page whose start does not is stored as one literal.
-fn snappy(page: &[u8]) -> Option<Vec<u8>> {
+fn snappy(mut page: Vec<u8>) -> Option<Vec<u8>> {
     const TRIED_BYTES: usize = 16 << 10;
     const LONG_LITERAL: u8 = 63 << 2;
     let mut encoder = snap::raw::Encoder::new();
     if page.len() < 4 * TRIED_BYTES || encoder.compress_vec(&page[..TRIED_BYTES]).ok()?.len() < TRIED_BYTES * 95 / 100 {
-        return encoder.compress_vec(page).ok();
+        return encoder.compress_vec(&page).ok();
     }
-    let mut stored = Vec::with_capacity(page.len() + 10);
-    hybrid::push_varint(page.len(), &mut stored);
-    stored.extend([LONG_LITERAL].into_iter().chain((page.len() as u32 - 1).to_le_bytes()));
-    stored.extend_from_slice(page);
-    Some(stored)
+    let mut header = Vec::new();
+    hybrid::push_varint(page.len(), &mut header);
+    header.extend([LONG_LITERAL].into_iter().chain((page.len() as u32 - 1).to_le_bytes()));
+    page.splice(..0, header);
+    Some(page)
 }
 
 fn compress(compression: Compression, page: Vec<u8>) -> Option<Vec<u8>> {
     match compression {
         Compression::UNCOMPRESSED => Some(page),
-        Compression::SNAPPY => snappy(&page),
+        Compression::SNAPPY => snappy(page),
         Compression::GZIP(_) => Codec::Gzip.compress(&page).ok(),
         Compression::ZSTD(_) => Codec::Zstd.compress(&page).ok(),
         _ => None,
@@ -88,11 +89,14 @@ pub(super) fn rewrite(
     descriptor: &ColumnDescPtr,
     (editor, field): (&mut dyn Editor, FieldId),
 ) -> Result<Option<Encoded>, Fault> {
-    let mut pages = column::pages(window, chunk, rows)?.peekable();
-    let first = pages.next_if(|page| matches!(page, Ok(Page::DictionaryPage { .. }))).and_then(Result::ok);
+    let Ok(mut pages) = column::pages(window, chunk, rows)?.collect::<Result<VecDeque<_>, _>>() else {
+        return Ok(None);
+    };
+    let first = pages.pop_front_if(|page| matches!(page, Page::DictionaryPage { .. }));
     let old_entries: Vec<_> =
         first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED, false)).collect();
-    let keeps_dictionary = first.is_some() && (10 * old_entries.len() as i64) < 9 * chunk.num_values();
+    let indexed = pages.iter().filter(|page| page.encoding() != Encoding::PLAIN).map(|page| page.num_values() as usize);
+    let keeps_dictionary = first.is_some() && 10 * old_entries.len() < 9 * indexed.sum::<usize>();
     let mut rewriter = Rewriter {
         keeps_dictionary,
         editor,
@@ -112,8 +116,8 @@ pub(super) fn rewrite(
     };
     let mut left = chunk.num_values();
     let pages: Option<Vec<_>> = pages
+        .into_iter()
         .map(|page| {
-            let page = page.ok()?;
             left = Some(left - i64::from(page.num_values())).filter(|&left| left >= 0)?;
             rewriter.data_page(&page)
         })
@@ -160,7 +164,6 @@ impl Rewriter<'_> {
 
     fn push_indexed(&mut self, indexes: &mut [u32], out: &mut Vec<u8>) -> Option<Encoding> {
         if !self.keeps_dictionary {
-            out.reserve(indexes.len().min(1 << 20) * TYPICAL_RESULT_BYTES);
             for &index in &*indexes {
                 self.push_result(self.old_entries.get(index as usize)?.0, out)?;
             }
@@ -192,7 +195,8 @@ impl Rewriter<'_> {
             Page::DictionaryPage { .. } => return None,
         };
 
-        let mut out = Vec::with_capacity(2 * page.buffer().len());
+        let mut out =
+            Vec::with_capacity(page.buffer().len() + (page.num_values() as usize).min(1 << 20) * TYPICAL_RESULT_BYTES);
         for (most, levels) in [(most_repeated, repetitions?), (most_defined, definitions?)] {
             if most > 0 {
                 out.extend((levels.len() as u32).to_le_bytes());
@@ -275,6 +279,6 @@ mod tests {
     fn a_page_that_does_not_shrink_is_still_snappy() {
         let mut random = fastrand::Rng::with_seed(1);
         let page: Vec<u8> = (0..200_000).map(|_| random.u8(..)).collect();
-        assert_eq!(snap::raw::Decoder::new().decompress_vec(&super::snappy(&page).unwrap()).unwrap(), page);
+        assert_eq!(snap::raw::Decoder::new().decompress_vec(&super::snappy(page.clone()).unwrap()).unwrap(), page);
     }
 }
