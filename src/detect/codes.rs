@@ -181,7 +181,9 @@ impl Scan<'_> {
     fn distinctive(&mut self, start: usize) -> Option<usize> {
         let rest = &self.bytes[start..];
         let wants_all = self.search.needs.on_request;
-        if !wants_all && (rest.len() < 7 || self.is_uuid(&(start..self.bytes.len().min(start + 36)))) {
+        // No format is shorter, which rules out most amounts and row ids.
+        let shortest = if self.byte(start).is_ascii_digit() { 9 } else { 7 };
+        if !wants_all && (rest.len() < shortest || self.is_uuid(&(start..self.bytes.len().min(start + 36)))) {
             return None;
         }
         let holds = |&(entity, length): &(Entity, usize)| {

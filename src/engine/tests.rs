@@ -258,6 +258,16 @@ fn parquet_gets_the_same_results_as_json_and_keeps_no_original() {
 }
 
 #[test]
+fn a_remembered_result_is_the_same_as_a_fresh_one() {
+    let trial = Trial::new("transform/default");
+    let rows = ["Maria,ask ann@example.com or 415-555-0132", "Jos\u{e9},fine", "Maria,bob@example.com"];
+    let table = |repeats| {
+        trial.text("a.csv", format!("first_name,remark\n{}", format!("{}\n", rows.join("\n")).repeat(repeats)))
+    };
+    assert_eq!(table(100), format!("first_name,remark\n{}", table(1).split_once('\n').unwrap().1.repeat(100)));
+}
+
+#[test]
 fn one_address_gets_one_pseudonym_everywhere() {
     let parquet =
         Trial::new("passthrough").into_format(Format::Parquet).bytes("a.jsonl", "{\"contact\":\"ann@corp.test\"}\n");

@@ -1,5 +1,7 @@
 //! What one thread keeps for each field that it has met.
 
+use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -54,12 +56,26 @@ impl<'p> Known<'p> {
     }
 }
 
-/// The results for values that have come before.
+/// The results for values that have come before. It is packed, so that it stays in the cache.
 #[derive(Default)]
 pub(super) struct Memory {
-    results: HashMap<Box<str>, (Type, Verdict, Edits)>,
+    /// By the hash of the value.
+    results: HashMap<u64, Remembered>,
+    /// Each value, and right after it, its new text.
+    texts: String,
+    /// The edits but for their text. Most results share theirs with the one before.
+    shapes: Vec<Edits>,
     hits: u32,
     misses: u32,
+}
+
+struct Remembered {
+    start: u32,
+    shape: u16,
+    old_bytes: u8,
+    new_bytes: u8,
+    of_type: Type,
+    verdict: Verdict,
 }
 
 impl Memory {
@@ -71,11 +87,15 @@ impl Memory {
 
     #[inline]
     pub fn recall(&mut self, value: Value, edits: &mut Edits) -> Option<Verdict> {
-        let (_, verdict, remembered) =
-            self.results.get(value.text).filter(|(of_type, ..)| *of_type == value.of_type)?;
+        let known = self.results.get(&self.results.hasher().hash_one(value.text))?;
+        let (old, rest) = self.texts[known.start as usize..].split_at(known.old_bytes.into());
+        if old != value.text || known.of_type != value.of_type {
+            return None;
+        }
         self.hits = self.hits.saturating_add(1);
-        edits.copy_from(remembered);
-        Some(*verdict)
+        edits.copy_from(&self.shapes[usize::from(known.shape)]);
+        edits.text.push_str(&rest[..known.new_bytes.into()]);
+        Some(known.verdict)
     }
 
     /// `remembered` counts the results in all of a thread's memories. Says whether this one is still worth having.
@@ -85,9 +105,23 @@ impl Memory {
             *remembered -= self.results.len();
             return false;
         }
-        if *remembered < MAX_REMEMBERED {
-            *remembered +=
-                usize::from(self.results.insert(value.text.into(), (value.of_type, verdict, edits.clone())).is_none());
+        if let (true, Ok(new_bytes)) =
+            (self.shapes.len().max(*remembered) < MAX_REMEMBERED, u8::try_from(edits.text.len()))
+        {
+            if edits.span_count() > 0
+                || self.shapes.last().is_none_or(|last| last.span_count() > 0 || last.reason != edits.reason)
+            {
+                let mut shape = edits.clone();
+                shape.text = String::new();
+                self.shapes.push(shape);
+            }
+            let (start, shape, old_bytes) =
+                (self.texts.len() as u32, self.shapes.len() as u16 - 1, value.text.len() as u8);
+            if let Entry::Vacant(slot) = self.results.entry(self.results.hasher().hash_one(value.text)) {
+                slot.insert(Remembered { start, shape, old_bytes, new_bytes, of_type: value.of_type, verdict });
+                self.texts.extend([value.text, &edits.text]);
+                *remembered += 1;
+            }
         }
         true
     }
