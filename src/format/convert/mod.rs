@@ -17,10 +17,14 @@ use crate::base::limits::DEEPEST_NESTING;
 /// Calls `visit` with the tape of each line, and the line.
 pub fn each_record(lines: &str, mut visit: impl FnMut(&Tape, &str) -> Result<(), Fault>) -> Result<(), Fault> {
     let mut tape = Tape::default();
-    lines.split_terminator('\n').try_for_each(|line| {
+    let mut rest = lines;
+    while !rest.is_empty() {
+        let (line, after) = rest.split_at(memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len()));
         tape.read(line, 0, DEEPEST_NESTING)?;
-        visit(&tape, line)
-    })
+        visit(&tape, line)?;
+        rest = after.get(1..).unwrap_or_default();
+    }
+    Ok(())
 }
 
 /// Turns the objects and arrays within each record into strings that hold their JSON.

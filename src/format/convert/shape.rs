@@ -34,10 +34,12 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    fn of(text: &str) -> Self {
-        let mantissa = text.trim_start_matches('-').split(['e', 'E']).next().unwrap_or(text);
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let is_plain = !text.bytes().any(|byte| byte.is_ascii_alphabetic());
+    /// Trying a double is slow, so it is done only while the column `may_be_double`.
+    fn of(text: &str, may_be_double: bool) -> Self {
+        let (unsigned, is_plain) = (text.trim_start_matches('-'), !text.bytes().any(|byte| byte.is_ascii_alphabetic()));
+        let mantissa = if is_plain { unsigned } else { unsigned.split(['e', 'E']).next().unwrap_or(text) };
+        let point = mantissa.bytes().position(|byte| byte == b'.');
+        let (whole, fraction) = point.map_or((mantissa, ""), |at| (&mantissa[..at], &mantissa[at + 1..]));
         let significant = |number: &str| {
             number.split(['e', 'E']).next().unwrap_or(number).replace(['-', '.'], "").trim_matches('0').to_owned()
         };
@@ -49,7 +51,7 @@ impl Numbers {
         };
         Self {
             fit_integer: is_plain && fraction.is_empty() && (whole.len() < 19 || text.parse::<i64>().is_ok()),
-            fit_double: is_plain && mantissa.len() <= DOUBLE_DIGITS || survives(),
+            fit_double: is_plain && mantissa.len() <= DOUBLE_DIGITS || may_be_double && survives(),
             digits: is_plain.then_some((whole.len(), fraction.len())),
         }
     }
@@ -94,8 +96,10 @@ impl Shape {
                 self.add(tape, text, index);
             }
             (Kind::Object | Kind::Array, _) => *self = Self::Json,
+            (Kind::String | Kind::Number, Self::Text) => {}
             (Kind::String, _) => self.widen(&Self::Text),
-            (Kind::Number, _) => self.widen(&Self::Number(Numbers::of(&text[token.range()]))),
+            (Kind::Number, Self::Number(own)) => *own = own.with(Numbers::of(&text[token.range()], own.fit_double)),
+            (Kind::Number, _) => self.widen(&Self::Number(Numbers::of(&text[token.range()], true))),
             (Kind::Boolean, _) => self.widen(&Self::Boolean),
             _ => {}
         }

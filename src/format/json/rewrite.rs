@@ -58,7 +58,10 @@ impl<'v> ValueRewriter<'v> {
         }
         if let Some(lines) = &mut pass.json_lines {
             pass.splice.copy_to(record.end);
-            push_compact(&pass.splice.out[written..], lines);
+            match self.value.tape.is_compact() {
+                true => lines.push_str(&pass.splice.out[written..]),
+                false => push_compact(&pass.splice.out[written..], lines),
+            }
             lines.push('\n');
         }
         pass.counts.records_out += 1;

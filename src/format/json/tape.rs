@@ -179,6 +179,15 @@ impl Tape {
         Ok(self.push(kind, start..end, false))
     }
 
+    /// Whether there is surely no white space between the tokens.
+    pub fn is_compact(&self) -> bool {
+        let is_tight = |pair: &[Token]| {
+            let has_no_separator = matches!(pair[0].kind, Kind::Object | Kind::Array) || pair[1].kind == Kind::Close;
+            pair[1].start - pair[0].end == u32::from(!has_no_separator)
+        };
+        self.tokens.windows(2).all(is_tight)
+    }
+
     /// The index of the token after the value at `index`.
     pub fn after(&self, mut index: usize) -> usize {
         let mut depth = 0usize;
