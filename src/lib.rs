@@ -27,6 +27,9 @@ mod codec;
 mod detect;
 mod engine;
 mod format;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod library;
 mod outside;
 mod pipeline;
@@ -35,7 +38,8 @@ mod server;
 mod sink;
 mod source;
 mod store;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, allow(dead_code))]
 mod testing;
 mod worker;
 mod yaml;

@@ -1,4 +1,4 @@
-//! What the unit tests share.
+//! What the unit tests and the fuzz targets share.
 
 use std::num::NonZeroUsize;
 
@@ -10,6 +10,8 @@ use crate::format::{Format, ReadOptions};
 use crate::policy::cases::TEST_KEY;
 use crate::policy::{Loader, Plan, Policy};
 use crate::yaml::{Document, Problems};
+
+pub const MATCHES_NOTHING: &str = "{custom_entities: [{name: never, patterns: [zzzzqq]}], rules: [{entities: [never], action: redact}], otherwise: keep}";
 
 pub fn key() -> Key {
     Key::new(TEST_KEY).unwrap()

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::Subject;
 use super::fake::phone::Phone;
 use crate::base::date::WrittenDate;
-use crate::base::entity::{Kind, compact};
+use crate::base::entity::{Entity, Kind, compact, iban_remainder, luhn_remainder};
 
 /// A value that does not have its entity's form stays as it is.
 #[inline]
@@ -14,9 +14,29 @@ pub fn of<'a>(subject: &Subject<'a>, scratch: &'a mut String) -> &'a str {
     let text = subject.value.text;
     let Some(entity) = subject.entity.filter(|_| subject.is_canonical) else { return text };
     scratch.clear();
-    match write(entity.kind(), text.trim(), subject, scratch) {
+    match write(kind_of(entity, text.trim()), text.trim(), subject, scratch) {
         Some(()) if !scratch.is_empty() => scratch,
         _ => text,
+    }
+}
+
+/// A column such as `tax_id` can hold anything. What is plainly more than a code must get the
+/// pseudonym that it has under its own name.
+#[inline]
+pub fn kind_of(entity: Entity, text: &str) -> Kind {
+    const IDS: [Entity; 2] = [Entity::common("national_id"), Entity::common("tax_id")];
+    if IDS.contains(&entity) && text.len() >= 9 && ssn_digits(text).is_some() {
+        return Kind::Ssn;
+    }
+    if entity != const { Entity::common("account_number") } || text.len() < 15 || !text.is_ascii() {
+        return entity.kind();
+    }
+    match &compact(text).collect::<Vec<_>>()[..] {
+        code @ [b'A'..=b'Z', b'A'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..] if iban_remainder(code) == 1 => Kind::Iban,
+        code if (15..=16).contains(&code.len()) && code.iter().all(u8::is_ascii_digit) && luhn_remainder(code) == 0 => {
+            Kind::Card
+        }
+        _ => Kind::Code,
     }
 }
 

@@ -98,11 +98,28 @@ pub struct Actor<'s> {
     secrets: &'s Secrets,
     cipher: Option<Box<cipher::Cipher>>,
     scratch: String,
+    pending: Option<Box<hmac::PendingHashes>>,
 }
 
 impl<'s> Actor<'s> {
     pub fn new(secrets: &'s Secrets) -> Self {
-        Self { secrets, cipher: None, scratch: String::new() }
+        Self { secrets, cipher: None, scratch: String::new(), pending: None }
+    }
+
+    /// For an action that always gives text. What it appends is not final until [`Actor::settle`].
+    #[inline(always)]
+    pub fn apply_soon(&mut self, action: &Action, subject: &Subject, out: &mut String) {
+        match *action {
+            Action::Hash { length } => {
+                let text = canonical::of(subject, &mut self.scratch);
+                self.pending.get_or_insert_default().push(&self.secrets.hmac, text.as_bytes(), length, out);
+            }
+            _ => _ = self.apply(action, subject, out),
+        }
+    }
+
+    pub fn settle(&mut self, out: &mut [u8]) {
+        self.pending.iter_mut().for_each(|pending| pending.settle(&self.secrets.hmac, out));
     }
 
     #[inline(always)]
@@ -198,30 +215,35 @@ fn mask(text: &str, with: char, mut keep_first: usize, mut keep_last: usize, out
         character.is_ascii_alphanumeric()
             || !character.is_ascii() && !character.is_whitespace() && !"’–—«»“”".contains(character)
     };
-    let count = if text.is_ascii() {
-        text.bytes().filter(u8::is_ascii_alphanumeric).count()
-    } else {
-        text.chars().filter(|&c| is_telling(c)).count()
-    };
+    if with.is_ascii() && mask_short_ascii(text, with as u8, keep_first, keep_last, out).is_some() {
+        return;
+    }
+    let count = text.chars().filter(|&c| is_telling(c)).count();
     if keep_first.saturating_add(keep_last) >= count {
         (keep_first, keep_last) = (0, 0);
     }
     let mut seen = 0;
-    if let (Some(room), Ok(with @ ..0x80), true) =
-        ([0; 64].get_mut(..text.len()), u8::try_from(with), text.is_ascii() && count > 0)
-    {
-        for (new, byte) in room.iter_mut().zip(text.bytes()) {
-            let is_telling = byte.is_ascii_alphanumeric();
-            *new = if is_telling & (keep_first..count - keep_last).contains(&seen) { with } else { byte };
-            seen += usize::from(is_telling);
-        }
-        return out.push_str(str::from_utf8(room).unwrap_or_default());
-    }
     for character in text.chars() {
         let is_hidden = is_telling(character) && (keep_first..count - keep_last).contains(&seen) || count == 0;
         seen += usize::from(is_telling(character));
         out.push(if is_hidden { with } else { character });
     }
+}
+
+/// The usual case of [`mask`], with no branch that depends on a character.
+#[inline]
+fn mask_short_ascii(text: &str, with: u8, keep_first: usize, keep_last: usize, out: &mut String) -> Option<()> {
+    let (bytes, mut room) = (text.as_bytes(), [0; 32]);
+    room.get_mut(..bytes.len()).filter(|_| text.is_ascii())?.copy_from_slice(bytes);
+    let telling = || bytes.iter().enumerate().filter(|(_, byte)| byte.is_ascii_alphanumeric()).map(|(at, _)| at as u8);
+    let (first, last) = telling().nth(keep_first).zip(telling().nth_back(keep_last)).filter(|(a, b)| a <= b)?;
+    for (at, byte) in (0..).zip(&mut room) {
+        *byte = if byte.is_ascii_alphanumeric() & (first <= at) & (at <= last) { with } else { *byte };
+    }
+    let end = out.len() + bytes.len();
+    out.push_str(str::from_utf8(&room).ok()?);
+    out.truncate(end);
+    Some(())
 }
 
 fn truncate_ip(text: &str, prefix: u8, prefix_v6: u8, out: &mut String) -> Option<()> {

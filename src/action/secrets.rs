@@ -12,7 +12,7 @@ use crate::base::key::{Key, push_hex};
 const FEISTEL_ROUNDS: u64 = 8;
 
 pub struct Secrets {
-    hmac: KeyedHash,
+    pub(super) hmac: KeyedHash,
     choices: Zeroizing<[u8; 32]>,
     permutations: Aes128,
     pub(super) siv: Zeroizing<[u8; 32]>,
@@ -24,6 +24,28 @@ pub struct Secrets {
 pub struct Place {
     pub digit: u32,
     pub radix: u32,
+}
+
+impl Place {
+    /// Takes the last digit of a number, and returns the rest.
+    #[inline(always)]
+    fn take_from(&mut self, number: u64) -> u64 {
+        // Division by a constant is several times quicker, and most places are decimal digits.
+        let rest = match (self.radix, u32::try_from(number)) {
+            (10, _) => number / 10,
+            (radix, Ok(small)) => (small / radix).into(),
+            (radix, Err(_)) => number / u64::from(radix),
+        };
+        self.digit = (number - rest * u64::from(self.radix)) as u32;
+        rest
+    }
+}
+
+/// Adds a share of `size`, in units of 2^-64, and wraps around at `size`.
+#[inline(always)]
+fn add_within(half: u64, share: u64, size: u64) -> u64 {
+    let sum = half + ((u128::from(share) * u128::from(size)) >> 64) as u64;
+    sum.min(sum.wrapping_sub(size))
 }
 
 /// A keyed stream of choices.
@@ -146,26 +168,22 @@ impl<B: BlockCipherEncBackend<BlockSize = U16>> Rounds<'_, B> {
     /// A Feistel network whose halves are the places at even and at odd positions.
     #[inline(always)]
     fn permute(&self, places: &mut [Place], tweak: u64) -> (u64, u64) {
-        let (mut halves, mut sizes) = ([0u64; 2], [1u64; 2]);
-        for (index, place) in places.iter().enumerate() {
-            halves[index % 2] = halves[index % 2] * u64::from(place.radix) + u64::from(place.digit);
-            sizes[index % 2] *= u64::from(place.radix);
+        // Each round waits for the one before, so the halves are kept out of arrays, and so in registers.
+        let join = |(half, size): (u64, u64), place: &Place| {
+            (half * u64::from(place.radix) + u64::from(place.digit), size * u64::from(place.radix))
+        };
+        let (mut left, left_size) = places.iter().step_by(2).fold((0, 1), join);
+        let (mut right, right_size) = places.iter().skip(1).step_by(2).fold((0, 1), join);
+        for round in (0..FEISTEL_ROUNDS).step_by(2) {
+            left = add_within(left, self.keyed(tweak.wrapping_add(round), right), left_size);
+            right = add_within(right, self.keyed(tweak.wrapping_add(round + 1), left), right_size);
         }
-        for round in 0..FEISTEL_ROUNDS {
-            let side = (round % 2) as usize;
-            let step =
-                (u128::from(self.keyed(tweak.wrapping_add(round), halves[1 - side])) * u128::from(sizes[side])) >> 64;
-            halves[side] += step as u64;
-            halves[side] -= if halves[side] >= sizes[side] { sizes[side] } else { 0 };
+        let (mut even, mut odd) = (left, right);
+        for pair in places.chunks_mut(2).rev() {
+            even = pair[0].take_from(even);
+            odd = pair.get_mut(1).map_or(odd, |place| place.take_from(odd));
         }
-        let result = (halves[0], halves[1]);
-        for (index, place) in places.iter_mut().enumerate().rev() {
-            // Division by a constant is several times quicker, and most places are decimal digits.
-            let half = halves[index % 2];
-            halves[index % 2] = if place.radix == 10 { half / 10 } else { half / u64::from(place.radix) };
-            place.digit = (half - halves[index % 2] * u64::from(place.radix)) as u32;
-        }
-        result
+        (left, right)
     }
 }
 

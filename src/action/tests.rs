@@ -196,3 +196,28 @@ fn dates_keep_their_layout_and_are_never_swapped_silently() {
     assert!(trial.text("a.csv", "id,d\n1,03/04/2021\n2,25/04/2021\n").contains("1,04/04/2021"));
     assert_eq!(apply(&secrets(), &Action::TruncateZip, None, "2021-03-04"), None);
 }
+
+#[test]
+fn a_value_keeps_its_fake_under_another_header_and_among_others() {
+    let trial = Trial::new("transform/default");
+    let fake = |field: &str, value: &str| {
+        let record = trial.text("a.json", serde_json::json!({field: value}).to_string());
+        serde_json::from_str::<serde_json::Value>(&record).unwrap()[field].as_str().unwrap().to_lowercase()
+    };
+    for (own_field, value, field, around) in [
+        ("ssn", "512-40-8837", "tax_id", "{}"),
+        ("cpf", "529.982.247-25", "tax_id", "{}"),
+        ("iban", "DE89370400440532013000", "account_number", "{}"),
+        ("card_number", "4242424242424242", "account_number", "{}"),
+        ("email", "a@b.com", "email", "Ann Lee <{}>; c@d.com"),
+        ("phone", "415-555-0132", "phone", "{} / 415-555-0133"),
+        ("client_ip", "203.0.113.9", "client_ip", "{}:443, 198.51.100.7"),
+        ("last_name", "NAIR", "full_name", "{} Priya"),
+    ] {
+        let among = fake(field, &around.replace("{}", value));
+        assert!(among.contains(&fake(own_field, value)) && !among.contains(&value.to_lowercase()), "{value}: {among}");
+    }
+    assert_eq!(fake("last_name", "Lefèvre"), fake("last_name", "LEFEVRE"));
+    assert_eq!(fake("note", "Priya Nair called. Nair said yes.").matches(&fake("last_name", "Nair")).count(), 2);
+    assert!(!fake("body", "address=12+Elm+Street&x=1").contains([' ']));
+}

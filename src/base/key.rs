@@ -89,16 +89,20 @@ impl fmt::Debug for Key {
     }
 }
 
-/// Appends up to 32 bytes as lower-case hex.
-#[inline]
-pub fn push_hex(bytes: &[u8], out: &mut String) {
+/// Up to 32 bytes as lower-case hex, at the start of the result.
+#[inline(always)]
+pub fn hex_digits(bytes: &[u8]) -> [u8; 64] {
     let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
-    let mut hex = [[0; 2]; 32];
-    for (pair, byte) in hex.iter_mut().zip(bytes) {
+    let mut hex = [0; 64];
+    for (pair, byte) in hex.as_chunks_mut().0.iter_mut().zip(bytes) {
         *pair = [digit(byte >> 4), digit(byte & 15)];
     }
-    let hex = hex[..bytes.len()].as_flattened();
-    out.push_str(simdutf8::basic::from_utf8(hex).unwrap_or_default());
+    hex
+}
+
+#[inline]
+pub fn push_hex(bytes: &[u8], out: &mut String) {
+    out.push_str(simdutf8::basic::from_utf8(&hex_digits(bytes)[..2 * bytes.len()]).unwrap_or_default());
 }
 
 #[cfg(test)]

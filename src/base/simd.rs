@@ -3,7 +3,7 @@
 //! They run on short stretches, where choosing an instruction set at each call would cost more
 //! than wider vectors save, so they use the vectors that every processor of the target has.
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x16};
+use fearless_simd::{Level, dispatch, mask8x16, prelude::*, u8x16};
 
 /// A set of bytes: some that are listed, and a range.
 #[derive(Clone, Copy)]
@@ -22,57 +22,69 @@ impl<const N: usize> ByteSet<N> {
     }
 
     #[inline(always)]
-    fn contains(&self, byte: u8) -> bool {
-        let in_range = self.range.is_some_and(|(first, last)| byte.wrapping_sub(first) <= last - first);
-        self.listed.iter().fold(in_range, |found, &listed| found | (listed == byte))
-    }
-
-    #[inline(always)]
     fn mask_with<S: Simd>(&self, simd: S, block: &[u8; 16]) -> u64 {
         let block = u8x16::load_array_ref(simd, block);
-        let mut found = block.simd_eq(self.listed[0]);
-        for &byte in &self.listed[1..] {
+        let mut found = match self.range {
+            Some((first, last)) => (block - first).simd_le(last - first),
+            None => mask8x16::splat(simd, false),
+        };
+        for byte in self.listed {
             found |= block.simd_eq(byte);
-        }
-        if let Some((first, last)) = self.range {
-            found |= (block - first).simd_le(last - first);
         }
         found.to_bitmask()
     }
 
     #[inline(always)]
     fn mask16(&self, block: &[u8; 16]) -> u64 {
-        dispatch!(Level::baseline(), simd => self.mask_with(simd, block))
+        match Level::baseline() {
+            #[cfg(target_arch = "x86_64")]
+            Level::Sse2(simd) => self.mask_with(simd, block),
+            level => dispatch!(level, simd => self.mask_with(simd, block)),
+        }
     }
 
     /// One bit for each of the first 64 bytes, set where the byte is in the set.
     #[inline(always)]
     pub fn mask(&self, bytes: &[u8]) -> u64 {
-        match bytes.first_chunk::<64>() {
-            Some(block) => {
-                let quarters = block.as_chunks::<16>().0.iter().enumerate();
-                quarters.fold(0, |mask, (index, quarter)| mask | self.mask16(quarter) << (16 * index))
+        let of_blocks = |bytes: &[u8]| {
+            let mut mask = 0;
+            for (index, block) in bytes.as_chunks().0.iter().enumerate() {
+                mask |= self.mask16(block) << (16 * index);
             }
-            None => bytes.iter().rev().fold(0, |mask, &byte| mask << 1 | u64::from(self.contains(byte))),
+            mask
+        };
+        match (bytes.first_chunk::<64>(), bytes.last_chunk()) {
+            (Some(all), _) => of_blocks(all),
+            (None, Some(last)) => of_blocks(bytes) | self.mask16(last) << (bytes.len() - 16),
+            (None, None) => self.short_mask(bytes),
         }
     }
 
     /// The mask of fewer than 16 bytes. Most cells are that short, so their two ends are read as one vector.
     #[inline(always)]
     fn short_mask(&self, bytes: &[u8]) -> u64 {
-        let Some((first, last)) = bytes.first_chunk::<8>().zip(bytes.last_chunk::<8>()) else {
-            return self.mask(bytes);
+        let (first, last, width) = match *bytes {
+            [] => return 0,
+            [first, ..] if bytes.len() < 4 => {
+                let three = [first, bytes[bytes.len() / 2], bytes[bytes.len() - 1], 0];
+                return self.mask16(&u128::from(u32::from_le_bytes(three)).to_le_bytes()) & ((1 << bytes.len()) - 1);
+            }
+            _ => match bytes.first_chunk().zip(bytes.last_chunk()) {
+                Some((first, last)) => (u64::from_le_bytes(*first), u64::from_le_bytes(*last), 8),
+                None => {
+                    let word = |four: Option<&[u8; 4]>| u64::from(four.copied().map_or(0, u32::from_le_bytes));
+                    (word(bytes.first_chunk()), word(bytes.last_chunk()), 4)
+                }
+            },
         };
-        let mask = self.mask16(
-            &(u128::from(u64::from_le_bytes(*last)) << 64 | u128::from(u64::from_le_bytes(*first))).to_le_bytes(),
-        );
-        mask & 0xff | mask >> 8 << (bytes.len() - 8)
+        let (mask, own) = (self.mask16(&(u128::from(last) << 64 | u128::from(first)).to_le_bytes()), (1 << width) - 1);
+        mask & own | (mask >> 8 & own) << (bytes.len() - width)
     }
 
     /// The first position at or after `from` whose byte is in the set.
     #[inline(always)]
     pub fn find(&self, bytes: &[u8], mut from: usize) -> Option<usize> {
-        while let Some(block) = bytes.get(from..)?.first_chunk() {
+        for block in bytes.get(from..)?.as_chunks().0 {
             match self.mask16(block) {
                 0 => from += 16,
                 mask => return Some(from + mask.trailing_zeros() as usize),
@@ -97,16 +109,16 @@ mod tests {
 
     #[test]
     fn vector_searches_agree_with_a_plain_loop() {
-        let set = ByteSet::of([b'@', b'"']).and_range(b'0', b'9');
-        let member = |byte: u8| matches!(byte, b'@' | b'"' | b'0'..=b'9');
+        let set = ByteSet::of([b'@', b'"']).and_range(0, b'9');
+        let member = |byte: u8| matches!(byte, b'@' | ..=b'9');
         let mut random = fastrand::Rng::with_seed(1);
-        for length in 0..200 {
+        for length in (0..200).chain((0..320).map(|length| length % 16)) {
             let bytes: Vec<u8> = (0..length).map(|_| random.u8(..)).collect();
             for from in 0..=length + 1 {
                 assert_eq!(set.find(&bytes, from), (from..length).find(|&at| member(bytes[at])));
             }
-            for (at, &byte) in bytes.iter().enumerate().take(64) {
-                assert_eq!(set.mask(&bytes) >> at & 1 == 1, member(byte));
+            for at in 0..64 {
+                assert_eq!(set.mask(&bytes) >> at & 1 == 1, bytes.get(at).is_some_and(|&byte| member(byte)));
             }
         }
     }

@@ -22,6 +22,24 @@ pub struct Judgement {
     pub entity: Entity,
     /// Its name says so, and every value counts. Otherwise only those count that [`resemble`] it.
     pub by_name: bool,
+    /// Its name, such as `customer_id`, may also be that of a table's own row numbers.
+    pub spares_row_numbers: bool,
+}
+
+impl Judgement {
+    fn new(entity: Entity, by_name: bool) -> Self {
+        Self { entity, by_name, spares_row_numbers: false }
+    }
+
+    /// Whether its first values were hardly more than row numbers.
+    pub fn is_doubtful(self) -> bool {
+        self.spares_row_numbers && !self.by_name
+    }
+}
+
+/// It depends on the value alone, so that an id is treated alike in every file.
+pub fn is_row_number(value: &str) -> bool {
+    value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// What a policy brings to the judging of columns.
@@ -39,6 +57,8 @@ pub struct Column {
     pub judgement: Option<Judgement>,
     /// A column called `name`, whose values could be people's or anything else's.
     may_name_people: bool,
+    /// Many of its values are a known given name and a known family name.
+    has_full_names: bool,
     /// One called `last` or the like, whose values have the shape of names.
     may_be_part_of_name: Option<Entity>,
 }
@@ -60,6 +80,10 @@ fn is_flag(value: &str) -> bool {
 
 fn count_digits(value: &str) -> usize {
     value.bytes().filter(u8::is_ascii_digit).count()
+}
+
+fn is_unlike_a_word(value: &str) -> bool {
+    value.len() >= 6 && value.contains(char::is_alphabetic) && looks_random(value) && WrittenDate::read(value).is_none()
 }
 
 fn is_uuid(value: &str) -> bool {
@@ -145,7 +169,9 @@ pub fn resemble(entity: Entity, value: &str) -> bool {
         Kind::Card => {
             (12..=19).contains(&(digits + value.matches(['*', 'X', 'x']).count())) && digits >= 4 && value.len() <= 24
         }
-        Kind::Ssn => (8..=9).contains(&digits) && value.len() <= 11,
+        Kind::Ssn => {
+            (8..=9).contains(&digits) && value.len() <= 11 && (value.len() == 8 || WrittenDate::read(value).is_none())
+        }
         Kind::Iban => value.starts_with(char::is_alphabetic) && digits >= 8 && value.len() <= 44,
         Kind::Ip => value.parse::<IpAddr>().is_ok(),
         Kind::Mac => network::is_mac(value),
@@ -193,12 +219,13 @@ impl Column {
             (Some(named), Some(entity))
                 if matches!(entity.kind(), Kind::Email | Kind::Iban | Kind::Ip)
                     || named.entity.kind() == Kind::Username
-                    || entity.kind() == Kind::Token && entity.parent() == Some(named.entity) =>
+                    || matches!(entity.kind(), Kind::Token | Kind::Code) && entity.parent() == Some(named.entity) =>
             {
                 Some(Judgement { entity, ..named })
             }
+            (Some(named), Some(entity)) if named.is_doubtful() => Some(Judgement::new(entity, false)),
             (Some(named), _) => Some(named),
-            (None, entity) => entity.map(|entity| Judgement { entity, by_name: false }),
+            (None, entity) => entity.map(|entity| Judgement::new(entity, false)),
         };
         let is_called_name = header.is_head
             && !header.about_thing
@@ -219,18 +246,19 @@ impl Column {
                 && !header.about_thing
                 && share(&|value| resemble(entity, value)) >= 0.7
         });
-        Self { header, judgement, may_name_people, may_be_part_of_name }
+        let has_full_names = is_called_name && share(&is_known_full_name) >= 0.25;
+        Self { header, judgement, may_name_people, has_full_names, may_be_part_of_name }
     }
 
     fn by_name(header: &Header, values: &[&str], share: Share, detector: &Detector) -> Option<Judgement> {
         if let Some(custom) = detector.custom.iter().find(|custom| custom.is_announced_by(header)) {
-            return Some(Judgement { entity: custom.entity, by_name: true });
+            return Some(Judgement::new(custom.entity, true));
         }
         let person = [(Entity::PERSON_NAME, false)];
         let cued = header.cue.map_or(&[][..], |cue| &cue.entities);
         let is_role = header.about_person && !header.is_reference;
         let holds = |&(entity, is_strong): &(Entity, bool)| {
-            let is_name = matches!(entity.kind(), Kind::FullName | Kind::GivenName | Kind::FamilyName);
+            let is_name = entity.kind().is_name();
             let resembling = share(&|value| resemble(entity, value));
             let is_cued = cued.iter().any(|(own, _)| *own == entity);
             // A name that settles it loses only to values that plainly are something else.
@@ -238,6 +266,8 @@ impl Column {
                 share(&is_flag) > 0.8 && !is_name
                     || values.len() >= 5 && resembling == 0.0 && !has_substance(entity, share)
             };
+            let spares_row_numbers =
+                !is_strong && header.is_head && entity.kind() == Kind::Code && entity.spec().format.is_none();
             let by_name = match () {
                 () if is_strong && header.is_head
                     || is_name && is_cued && header.is_head && header.about_person && resembling >= 0.5 =>
@@ -246,16 +276,28 @@ impl Column {
                 }
                 () if is_name && header.about_thing => return None,
                 () if values.is_empty() => {
-                    return (header.is_head && is_cued && (!is_name || header.about_person))
-                        .then_some(Judgement { entity, by_name: false });
+                    return (header.is_head && is_cued && (!is_name || header.about_person)).then_some(Judgement {
+                        entity,
+                        by_name: false,
+                        spares_row_numbers,
+                    });
                 }
                 () if is_name => {
                     resembling >= 0.7
                         && share(&|value| has_known_name(value.trim_end_matches(|c: char| c.is_ascii_digit()))) >= 0.4
                 }
+                // Any word resembles these, so `password_strength` and `user_status` need more.
+                () if !header.is_head && matches!(entity.kind(), Kind::Password | Kind::Username) => {
+                    resembling >= 0.8 && share(&is_unlike_a_word) >= 0.8
+                }
                 () => resembling >= if header.is_head { 0.5 } else { 0.8 },
             };
-            by_name.then_some(Judgement { entity, by_name })
+            let holds_numbers = || share(&|value| count_digits(value) == value.len()) >= 0.8;
+            (by_name || spares_row_numbers && holds_numbers()).then_some(Judgement {
+                entity,
+                by_name,
+                spares_row_numbers,
+            })
         };
         // Of several entities that share a cue, one whose check digits agree goes first.
         let is_proven = |(entity, _): &&(Entity, bool)| {
@@ -328,12 +370,15 @@ impl Column {
         for column in columns {
             let is_called_name = super::header::words(&column.header.name).len() == 1
                 && column.header.cue.is_some_and(|cue| cue.strength(Entity::PERSON_NAME) == Some(false));
-            column.header.holds_labels |= lists_goods && is_called_name && column.judgement.is_none();
+            if lists_goods && is_called_name && !column.has_full_names {
+                column.judgement.take_if(|judgement| judgement.entity == Entity::PERSON_NAME);
+                column.header.holds_labels |= column.judgement.is_none();
+            }
             if column.may_name_people && has_contact {
-                column.judgement = Some(Judgement { entity: Entity::PERSON_NAME, by_name: true });
+                column.judgement = Some(Judgement::new(Entity::PERSON_NAME, true));
             }
             if let Some(entity) = column.may_be_part_of_name.filter(|_| has_contact) {
-                column.judgement = Some(Judgement { entity, by_name: true });
+                column.judgement = Some(Judgement::new(entity, true));
             }
             // `nom` beside `prénom` is the family name, and `nombre` beside `apellido` the given one.
             if let Some(judgement) = column.judgement.as_mut().filter(|judgement| {
@@ -366,6 +411,8 @@ fn plain_form(value: &str) -> Option<Entity> {
 /// numbers, addresses without a house number, encrypted or misspelt text.
 fn has_substance(entity: Entity, share: Share) -> bool {
     match entity.kind() {
+        // A house number, or the day or month of a birth, in a column of its own.
+        Kind::Street | Kind::BirthDate if share(&|value| value.len() <= 4 && count_digits(value) > 0) >= 0.8 => true,
         Kind::FullName
         | Kind::GivenName
         | Kind::FamilyName

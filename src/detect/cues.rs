@@ -47,7 +47,7 @@ const SENSES: [(Sense, &str); 6] = [
     (
         Sense::Thing,
         "product item file host server service app application project event class type category brand model table column field \
-        database bucket queue topic job task plan package module function method metric tag label key group team department dept store shop \
+        month weekday season database bucket queue topic job task plan package module function method metric tag label key group team department dept store shop \
         branch bank school university hospital hotel airport station site place course book movie song album track game drug medication test \
         procedure species scientific common campaign device browser os font color colour currency role status major sku feature channel warehouse \
         vendor supplier merchant manufacturer produkt artikel datei produit fichier producto archivo produto arquivo",
@@ -79,6 +79,21 @@ impl Cue {
     }
 }
 
+/// How else a phrase with "number" in it is written: `Konto-Nr.`, `Patient No`, `N° client`, `Nº cliente`.
+fn short_forms(phrase: &str) -> impl Iterator<Item = String> {
+    let german = phrase.strip_suffix("nummer").map(|stem| format!("{stem}nr"));
+    let english = phrase
+        .strip_suffix("number")
+        .into_iter()
+        .flat_map(|stem| ["no", "num", "nbr"].map(|end| format!("{stem}{end}")));
+    let subject = ["numerode", "numerodo", "numeroda", "numero"].iter().find_map(|start| phrase.strip_prefix(start));
+    let romance = subject
+        .into_iter()
+        .flat_map(|subject| ["n", "no", "num", "nde", "node"].map(|start| format!("{start}{subject}")));
+    // A shorter one could be a word of its own.
+    german.into_iter().chain(english).chain(romance).filter(|short| short.len() > 5)
+}
+
 static CUES: LazyLock<HashMap<&'static [u8], Cue>> = LazyLock::new(|| {
     let mut cues: HashMap<_, Cue> = HashMap::default();
     for (entity, spec) in Entity::built_in() {
@@ -93,10 +108,29 @@ static CUES: LazyLock<HashMap<&'static [u8], Cue>> = LazyLock::new(|| {
     for ((entity, _), name) in Entity::built_in().zip(&*NAMES).filter(|((_, spec), _)| spec.name.contains('_')) {
         cues.entry(name.as_bytes()).or_insert(Cue { entities: vec![(entity, true)], sense: Sense::None });
     }
+    static SHORT_FORMS: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
+        let phrases = Entity::built_in().flat_map(|(_, spec)| spec.cues.split_ascii_whitespace());
+        phrases
+            .map(|phrase| phrase.trim_end_matches('?'))
+            .flat_map(|phrase| short_forms(phrase).map(move |short| (short, phrase)))
+            .collect()
+    });
+    for (short, phrase) in &*SHORT_FORMS {
+        let entities = cues.get(phrase.as_bytes()).map(|cue| cue.entities.clone()).unwrap_or_default();
+        cues.entry(short.as_bytes()).or_insert(Cue { entities, sense: Sense::None });
+    }
     for (sense, words) in SENSES.into_iter().rev() {
         words.split_ascii_whitespace().for_each(|word| cues.entry(word.as_bytes()).or_default().sense = sense);
     }
     cues
+});
+
+/// Every ending of every phrase, with the cue if it is a phrase itself. It says when to stop reading backwards.
+static ENDINGS: LazyLock<HashMap<&'static [u8], Option<&'static Cue>>> = LazyLock::new(|| {
+    let endings = CUES.keys().flat_map(|phrase| (1..phrase.len()).map(|start| (&phrase[start..], None)));
+    let mut all = HashMap::with_capacity_and_hasher(8 * CUES.len(), Default::default());
+    all.extend(endings.chain(CUES.iter().map(|(phrase, cue)| (*phrase, Some(cue)))));
+    all
 });
 
 /// `phrase` is folded, and its words are run together.
@@ -215,9 +249,13 @@ impl WordsBefore<'_> {
 
     /// The longest phrase that ends with word `last`.
     fn cue(&mut self, last: usize) -> Option<&'static Cue> {
-        self.has(last + MAX_PHRASE_WORDS - 1);
-        let firsts = (last..self.count.min(last + MAX_PHRASE_WORDS)).rev();
-        firsts.filter_map(|first| look_up(&self.folded[self.bounds[first + 1]..self.bounds[last]])).next()
+        let mut longest = None;
+        for first in last..last + MAX_PHRASE_WORDS {
+            let phrase = self.has(first).then(|| &self.folded[self.bounds[first + 1]..self.bounds[last]]);
+            let Some(cue) = phrase.and_then(|phrase| ENDINGS.get(phrase)) else { break };
+            longest = cue.or(longest);
+        }
+        longest
     }
 }
 

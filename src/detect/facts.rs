@@ -23,7 +23,9 @@ impl Scan<'_> {
     }
 
     fn date(&mut self, word: &Range<usize>) -> Option<usize> {
-        let is_birth = |start| self.announces(start, Entity::BIRTH_DATE).is_some();
+        let is_birth = |start| {
+            self.announces(start, Entity::BIRTH_DATE).is_some() || self.text[word.end..].starts_with(" geboren")
+        };
         if !self.search.needs.dates && !is_birth(word.start) {
             return None;
         }
@@ -31,8 +33,9 @@ impl Scan<'_> {
         let month = before.trim_end_matches(char::is_alphabetic).len();
         let starts = [month_named(&before[month..]).map(|_| month), Some(word.start)];
         let read = |start: usize| Some((start, WrittenDate::read_start(&self.text[start..])?));
-        let (start, date) =
-            starts.into_iter().flatten().filter_map(read).find(|(start, date)| self.is_boundary(start + date.len()))?;
+        let whole =
+            starts.into_iter().flatten().filter_map(read).find(|(start, date)| self.is_boundary(start + date.len()));
+        let Some((start, date)) = whole else { return self.part_of_date(word, starts[0]) };
         let entity = match () {
             () if is_birth(start) => Entity::BIRTH_DATE,
             // Eight bare digits or `1.2.10` are seldom a date.
@@ -46,6 +49,22 @@ impl Scan<'_> {
             () => Entity::DATE,
         };
         Some(self.add(start..start + date.len(), entity, 0.85))
+    }
+
+    /// A month's name with a day or a year: `March 25`, `25 March`, `March 2021`.
+    fn part_of_date(&mut self, word: &Range<usize>, month_before: Option<usize>) -> Option<usize> {
+        let number = self.text[word.clone()].trim_end_matches(['s', 't', 'n', 'd', 'r', 'h']).parse::<u16>().ok()?;
+        let (is_day, is_year) = ((1..=31).contains(&number), (1900..2100).contains(&number));
+        let month_after = || {
+            let rest = self.text[word.end..]
+                .strip_prefix(' ')
+                .filter(|rest| is_day && rest.starts_with(char::is_uppercase))?;
+            let month = &rest[..rest.len() - rest.trim_start_matches(char::is_alphabetic).len()];
+            month_named(month).map(|_| word.start..word.end + 1 + month.len())
+        };
+        let is_month = |start: &usize| (is_day || is_year) && self.text[*start..].starts_with(char::is_uppercase);
+        let range = month_before.filter(is_month).map(|start| start..word.end).or_else(month_after)?;
+        self.search.needs.dates.then(|| self.add(range, Entity::DATE, 0.6))
     }
 
     /// The end of a decimal with at least three places and at most `most` degrees.

@@ -5,7 +5,7 @@ use crate::base::entity::{Entity, Kind};
 
 /// Words after the telling one that do not change what the field holds, as in `phone_home`.
 const QUALIFIERS: &str = "value val text txt str string raw full primary secondary main home work office business personal private \
-    alt alternate other old new current previous original clean normalized formatted list info details data plain day evening \
+    alt alternate other old new current previous prev before after from to original clean normalized formatted list info details data plain day evening \
     yyyy yy mm dd utc e privat geschaeftlich principal casa trabajo of the de del do da du des";
 
 /// The cue in a field's name.

@@ -13,6 +13,9 @@ enum Trigger {
     Scheme,
     Www,
     Pem,
+    Home,
+    Sudo,
+    Cookie,
     /// The start of a token of this entity.
     Prefix(Entity),
     /// Part of a word that may announce a secret or a user name. The cue tables decide.
@@ -23,10 +26,14 @@ const fn prefix(entity: &str) -> Trigger {
     Trigger::Prefix(Entity::common(entity))
 }
 
-const TRIGGERS: [(Trigger, &[&str]); 14] = [
+/// With more than 64 texts, the searcher gives up its vector instructions.
+const TRIGGERS: [(Trigger, &[&str]); 17] = [
     (Trigger::Scheme, &["://"]),
     (Trigger::Www, &["www."]),
     (Trigger::Pem, &["-----BEGIN "]),
+    (Trigger::Home, &["/home/"]),
+    (Trigger::Sudo, &["sudo: "]),
+    (Trigger::Cookie, &["ookie"]),
     (prefix("jwt"), &["eyJ"]),
     (prefix("aws_access_key"), &["AKIA", "ASIA"]),
     (prefix("github_token"), &["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-"]),
@@ -59,7 +66,8 @@ const TRIGGERS: [(Trigger, &[&str]); 14] = [
             "Key",
             "KEY",
             "earer",
-            "ookie",
+            "ession",
+            "ESSI",
             "uthorization",
             "user",
             "User",
@@ -98,7 +106,10 @@ pub fn find(scan: &mut Scan) {
             Trigger::Www => scan.url(hit.start(), hit.end()),
             Trigger::Pem => scan.private_key(hit.start()),
             Trigger::Prefix(entity) => scan.prefixed_token(hit.start(), entity),
-            Trigger::Label => scan.labelled(hit.end()),
+            Trigger::Home => scan.home_folder(hit.end()),
+            Trigger::Sudo => scan.sudo_account(hit.end()),
+            Trigger::Cookie => scan.cookies(hit.end()).or_else(|| scan.labelled(hit.end())),
+            Trigger::Label => scan.unlabelled_account(hit.end()).or_else(|| scan.labelled(hit.end())),
         };
         done = end.unwrap_or(hit.end());
     }
@@ -217,6 +228,7 @@ impl Scan<'_> {
             value.contains(|c: char| !c.is_alphabetic() && !matches!(c, '-' | '\'' | '?' | ':' | '/'));
         let is_nothing = is_placeholder(value)
             || matches!(value, "true" | "false")
+            || value.starts_with('/') && self.text[..at].ends_with("PWD")
             || value.starts_with(['<', '{', '[', '$', '*']) && !looks_random(value);
         let holds = match entity.kind() {
             _ if is_nothing => false,

@@ -1,5 +1,6 @@
 //! Finds personal data: in text, and in whole columns. It changes nothing.
 
+mod accounts;
 mod codes;
 pub mod columns;
 mod cues;
@@ -15,6 +16,7 @@ mod overlap;
 mod percent;
 mod phone;
 mod record;
+mod respelt;
 mod scan;
 mod tagger;
 mod words;
@@ -34,6 +36,7 @@ use crate::base::value::Basis;
 pub use header::Header;
 pub use percent::decode as percent_decode;
 pub use record::RecordFacts;
+pub use tagger::is_function_word;
 
 /// Part of every policy's fingerprint. Raise it whenever the same input could give other findings,
 /// so that `backfill` redoes old objects.
@@ -60,6 +63,10 @@ pub struct Search {
     header: Header,
     /// Which of the dearer detectors have anything to find.
     needs: Needs,
+    /// None of them has.
+    needs_marks_or_digits: bool,
+    /// In any number that is wanted, but for an IP address.
+    least_digits: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -97,7 +104,15 @@ impl Search {
                 }
             }
         }
-        Self { wanted, only_with_person, min_score, header, needs }
+        let least_digits = if wanted.contains(network::MAC) { 1 } else { numbers::LEAST_DIGITS };
+        let needs_marks_or_digits = needs == Needs::default();
+        Self { wanted, only_with_person, min_score, header, needs, needs_marks_or_digits, least_digits }
+    }
+
+    #[cfg(any(test, fuzzing))]
+    pub fn for_everything() -> Self {
+        let all = Entity::built_in().map(|(entity, _)| entity).collect();
+        Self::new(all, EntitySet::default(), 0.0, Header::default())
     }
 
     pub fn wants(&self, entity: Entity) -> bool {
@@ -108,11 +123,24 @@ impl Search {
         self.wanted.is_empty()
     }
 
-    /// Whether a text lacks what all that is wanted has: a digit or an `@`, perhaps within JSON.
+    /// Whether a short text plainly holds nothing that is wanted.
     #[inline(always)]
-    pub fn passes_over(&self, text: &str) -> bool {
-        const MARKS: ByteSet<4> = ByteSet::of([b'@', b'{', b'[', b'%']).and_range(b'0', b'9');
-        self.needs == Needs::default() && (text.len() < scan::LEAST_BYTES || MARKS.find(text.as_bytes(), 0).is_none())
+    pub fn passes_over(&self, text: &str, facts: &RecordFacts) -> bool {
+        // What an address, an escape or JSON within the text would show.
+        const MARKS: ByteSet<5> = ByteSet::of([b'@', b':', b'%', b'{', b'[']);
+        let bytes = text.as_bytes();
+        if !self.needs_marks_or_digits || !(scan::LEAST_BYTES..=64).contains(&bytes.len()) {
+            return self.needs_marks_or_digits && bytes.len() < scan::LEAST_BYTES;
+        }
+        let least = if facts.has_short_number() { 1 } else { self.least_digits };
+        let digits = numbers::DIGITS.mask(bytes);
+        let may_be_ipv4 = || ByteSet::of([b'.']).mask(bytes).count_ones() >= 3;
+        MARKS.mask(bytes) == 0 && (digits == 0 || digits.count_ones() < least && !may_be_ipv4())
+    }
+
+    /// Whether names are looked for, in a field whose values are no mere labels.
+    pub fn guesses_names(&self) -> bool {
+        self.needs.names && !self.header.holds_labels
     }
 
     /// Whether it is quicker to search a short value again than to look its result up.

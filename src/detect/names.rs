@@ -1,7 +1,9 @@
 //! Names and street addresses in text: where the model is asked, and how far it is believed.
 
+use foldhash::HashSet;
+
 use super::tagger::{self, Span};
-use super::{Finding, Search};
+use super::{Finding, Search, cues};
 use crate::base::entity::Entity;
 use crate::base::value::Basis;
 
@@ -24,7 +26,7 @@ pub fn find(text: &str, search: &Search, found: &mut Vec<Finding>) {
     if !has_letters || is_label && !text.contains([' ', '_']) || is_code() {
         return;
     }
-    let mut start = 0;
+    let (mut start, known) = (0, found.len());
     while start < text.len() {
         let mut stretch = &text[start..text.floor_char_boundary(start + STRETCH_BYTES)];
         if start + stretch.len() < text.len() {
@@ -56,5 +58,28 @@ pub fn find(text: &str, search: &Search, found: &mut Vec<Finding>) {
             }
         });
         start += stretch.len();
+    }
+    if found.len() > known {
+        tell_family_names(text, &mut found[known..]);
+    }
+}
+
+/// A word by itself is a family name if it ends a full name in the same text, or if its label says so.
+/// That gives it the fake that it has there.
+fn tell_family_names(text: &str, names: &mut [Finding]) {
+    let is_name = |name: &Finding| name.entity == Entity::PERSON_NAME;
+    let last_word = |name: &Finding| text[name.range.clone()].rsplit_once(' ').map(|(_, last)| last);
+    if names.iter().all(|name| !is_name(name) || last_word(name).is_some()) {
+        return;
+    }
+    let families: HashSet<_> = names.iter().filter(|name| is_name(name)).filter_map(last_word).collect();
+    for name in names.iter_mut().filter(|name| is_name(name) && last_word(name).is_none()) {
+        let is_labelled = || {
+            cues::before(text, name.range.start)
+                .is_some_and(|context| context.distance == 0 && context.cue.strength(FAMILY_NAME) == Some(true))
+        };
+        if families.contains(&text[name.range.clone()]) || is_labelled() {
+            name.entity = FAMILY_NAME;
+        }
     }
 }

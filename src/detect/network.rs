@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::scan::Scan;
 use crate::base::entity::Entity;
 
-const MAC: Entity = Entity::common("mac_address");
+pub const MAC: Entity = Entity::common("mac_address");
 const MAX_ADDRESS_BYTES: usize = 45;
 
 pub fn is_mac(text: &str) -> bool {

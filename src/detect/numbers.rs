@@ -3,7 +3,11 @@
 use super::cues::Sense;
 use super::scan::Scan;
 use crate::base::entity::{Entity, luhn_remainder};
+use crate::base::simd::ByteSet;
 
+pub const DIGITS: ByteSet<0> = ByteSet::of([]).and_range(b'0', b'9');
+/// In a local phone number. Cards, IBANs and Social Security numbers have more.
+pub const LEAST_DIGITS: u32 = 7;
 const MAX_GROUPS: usize = 8;
 const MAX_DIGITS: usize = 24;
 
@@ -103,7 +107,7 @@ impl Scan<'_> {
         }
         let is_joined = word < at;
         self.ipv4(&groups, word).or_else(|| {
-            (total >= 7).then(|| {
+            (total >= LEAST_DIGITS as usize).then(|| {
                 self.card(&groups, is_joined)
                     .or_else(|| self.ssn(&groups, is_joined))
                     .or_else(|| self.phone(&groups, is_joined))
@@ -188,8 +192,13 @@ impl Scan<'_> {
         }
         let (start, end) = (groups.start, octets[3].end);
         let too_large = |octet: &Group| octet.length == 3 && groups.digits(octet)[octet.total - 3..] > b"255"[..];
-        let runs_on =
-            self.byte(end).is_ascii_alphanumeric() || self.byte(end) == b'.' && self.byte(end + 1).is_ascii_digit();
+        // `tcpdump` writes `203.0.113.9.52211 > 198.51.100.7.443`.
+        let has_port = || {
+            groups.all().get(4).is_some_and(|port| self.text[port.end..].starts_with(" > "))
+                || self.text[..start].ends_with(" > ")
+        };
+        let runs_on = self.byte(end).is_ascii_alphanumeric()
+            || self.byte(end) == b'.' && self.byte(end + 1).is_ascii_digit() && !has_port();
         let address = &self.text[start..end];
         if octets.iter().any(too_large) || runs_on || address == "0.0.0.0" || address.starts_with("255.") {
             return None;
@@ -205,7 +214,8 @@ impl Scan<'_> {
             _ if word < start || self.follows_product(start) => return None,
             _ => 0.85,
         };
-        Some(self.add(start..end, Entity::IP, score))
+        self.add(start..end, Entity::IP, score);
+        self.logged_in_account(end).or(Some(end))
     }
 
     /// As in a user agent's `Chrome/120.0.0.0`, and unlike `/hosts/10.0.0.1` or `TCP/10.0.0.1`.

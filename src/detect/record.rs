@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use super::accounts::is_shared_account;
 use super::columns::names_organisation;
 use super::custom::stands_whole;
-use super::{Finding, Search, words};
+use super::numbers::{DIGITS, LEAST_DIGITS};
+use super::{Finding, Search, respelt, words};
 use crate::base::entity::{Entity, Kind};
 use crate::base::simd::ByteSet;
 use crate::base::value::{Basis, is_placeholder};
@@ -12,6 +14,7 @@ use crate::base::value::{Basis, is_placeholder};
 /// With more, the time for a record would grow with the square of its size.
 const MAX_FACTS: usize = 256;
 const MAX_FACT_BYTES: usize = 200;
+const SHORTEST_MENTION_BYTES: usize = 10;
 const GIVEN: Entity = Entity::common("first_name");
 const FAMILY: Entity = Entity::common("last_name");
 
@@ -20,6 +23,9 @@ const FAMILY: Entity = Entity::common("last_name");
 pub struct RecordFacts {
     text: String,
     facts: Vec<Fact>,
+    has_short_number: bool,
+    /// Some fact can be written in other ways.
+    has_spellings: bool,
 }
 
 /// A value, or one word of a name.
@@ -27,6 +33,8 @@ struct Fact {
     range: Range<usize>,
     entity: Entity,
     is_name: bool,
+    /// The model found it in free text, so it counts only there.
+    is_guessed: bool,
 }
 
 impl RecordFacts {
@@ -51,6 +59,13 @@ impl RecordFacts {
     pub fn clear(&mut self) {
         self.text.clear();
         self.facts.clear();
+        (self.has_short_number, self.has_spellings) = (false, false);
+    }
+
+    /// Whether a phone or Social Security number here has too few digits to be known by its form.
+    #[inline]
+    pub fn has_short_number(&self) -> bool {
+        self.has_short_number
     }
 
     #[inline]
@@ -63,8 +78,22 @@ impl RecordFacts {
             Kind::FullName | Kind::GivenName | Kind::FamilyName => self.add_name(entity, value),
             // A short number is as likely to be an amount.
             _ if value.len() < 5 => {}
-            _ => self.push(entity, value, false),
+            Kind::Username if is_shared_account(value) => {}
+            kind => {
+                let is_number = matches!(kind, Kind::Phone | Kind::Ssn);
+                self.has_short_number |= is_number && DIGITS.mask(value.as_bytes()).count_ones() < LEAST_DIGITS;
+                self.has_spellings |= is_number || kind == Kind::BirthDate;
+                self.push(entity, value, false)
+            }
         }
+    }
+
+    pub fn add_guessed_name(&mut self, entity: Entity, name: &str) {
+        let known = self.facts.len();
+        if entity.kind().is_name() {
+            self.add(entity, name);
+        }
+        self.facts[known..].iter_mut().for_each(|fact| fact.is_guessed = true);
     }
 
     fn add_name(&mut self, entity: Entity, name: &str) {
@@ -89,14 +118,31 @@ impl RecordFacts {
     #[inline]
     fn push(&mut self, entity: Entity, value: &str, is_name: bool) {
         if self.facts.len() < MAX_FACTS {
-            self.facts.push(Fact { range: self.text.len()..self.text.len() + value.len(), entity, is_name });
+            self.facts.push(Fact {
+                range: self.text.len()..self.text.len() + value.len(),
+                entity,
+                is_name,
+                is_guessed: false,
+            });
             self.text.push_str(value);
         }
     }
 
     #[inline]
-    pub fn find(&self, text: &str, search: &Search, found: &mut Vec<Finding>) {
-        for fact in self.facts.iter().filter(|fact| fact.range.len() <= text.len() && search.wants(fact.entity)) {
+    pub fn find(&self, text: &str, search: &Search, is_free_text: bool, found: &mut Vec<Finding>) {
+        let counts = |fact: &&Fact| search.wants(fact.entity) && (is_free_text || !fact.is_guessed);
+        // A cell that is one number or date is a value of its own column, and no mention of another.
+        if self.has_spellings && text.len() > SHORTEST_MENTION_BYTES {
+            for fact in self.facts.iter().filter(counts) {
+                let add = |range| found.push(Finding { range, entity: fact.entity, score: 0.9, basis: Basis::Record });
+                match fact.entity.kind() {
+                    Kind::Phone | Kind::Ssn => respelt::find_number(&self.text[fact.range.clone()], text, add),
+                    Kind::BirthDate => respelt::find_date(&self.text[fact.range.clone()], text, add),
+                    _ => {}
+                }
+            }
+        }
+        for fact in self.facts.iter().filter(|fact| fact.range.len() <= text.len()).filter(counts) {
             let value = &self.text[fact.range.clone()];
             find_each(value, text, |range| {
                 if !fact.is_name || is_written_as_name(value, &text[range.clone()], search) {
@@ -111,7 +157,11 @@ impl RecordFacts {
 /// "will" and "brown" are names only with their capital.
 fn is_written_as_name(name: &str, written: &str, search: &Search) -> bool {
     let is_plainly_a_name = || !search.header.holds_labels && name.len() >= 4 && !words::is_everyday_word(name);
-    (!written.starts_with(char::is_lowercase) || is_plainly_a_name()) && (name.len() > 2 || written == name)
+    // "April" in a column of months is the month.
+    let is_label = || (search.header.holds_labels || search.header.about_thing) && words::is_everyday_word(name);
+    (!written.starts_with(char::is_lowercase) || is_plainly_a_name())
+        && (name.len() > 2 || written == name)
+        && !is_label()
 }
 
 /// Each place where `value` stands whole, in any letter case.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::cues::{self, Context, Sense};
+use super::numbers::DIGITS;
 use super::{Finding, Search, facts, literals, names, words};
 use crate::base::entity::{Entity, Kind};
 use crate::base::simd::ByteSet;
@@ -12,6 +13,7 @@ use crate::base::value::Basis;
 const ANCHORS: ByteSet<1> = ByteSet::of([b'@']).and_range(b'0', b'9');
 /// No identifier is longer, but for the secrets that are found by their prefix.
 const MAX_WORD_BYTES: usize = 160;
+const UUID_BYTES: usize = 36;
 
 /// Nothing shorter than `a@b.cc` is known by its form, and whole columns are judged elsewhere.
 pub const LEAST_BYTES: usize = 6;
@@ -142,7 +144,12 @@ impl Scan<'_> {
         {
             start -= 1;
         }
-        let word = start..self.word_end(at);
+        if let Some(end) = self.timestamp_end(start).filter(|_| !self.search.needs.on_request) {
+            let date = start..start + 10;
+            return self.search.needs.cued_numbers.then(|| self.fact(&date, at)).flatten().unwrap_or(end);
+        }
+        let word = start..if self.starts_uuid(start) { start + UUID_BYTES } else { at };
+        let word = start..self.word_end(word.end);
         // The number inside an e-mail address is not one of its own.
         if word.len() > MAX_WORD_BYTES || self.byte(word.end) == b'@' && self.email_at(word.end).is_some() {
             return word.end;
@@ -159,6 +166,38 @@ impl Scan<'_> {
 
     #[inline]
     pub fn is_uuid(&self, word: &Range<usize>) -> bool {
-        word.len() == 36 && [8, 13, 18, 23].iter().all(|dash| self.bytes[word.start + dash] == b'-')
+        word.len() == UUID_BYTES && [8, 13, 18, 23].iter().all(|dash| self.bytes[word.start + dash] == b'-')
+    }
+
+    /// Logs are full of these and of timestamps, so each is passed in one step.
+    #[inline(always)]
+    fn starts_uuid(&self, start: usize) -> bool {
+        let Some(uuid) = self.bytes[start..].first_chunk::<UUID_BYTES>().filter(|uuid| uuid[8] == b'-') else {
+            return false;
+        };
+        let others = DIGITS.mask(uuid) | ByteSet::of([]).and_range(b'a', b'f').mask(uuid);
+        others ^ ByteSet::of([b'-']).mask(uuid) == (1 << UUID_BYTES) - 1
+            && !others << 28 == (1 << 8 | 1 << 13 | 1 << 18 | 1 << 23) << 28
+    }
+
+    /// Where a timestamp such as `2024-03-09T16:00:00.250+01:00` ends.
+    #[inline(always)]
+    fn timestamp_end(&self, start: usize) -> Option<usize> {
+        let stamp @ [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b' ', _, _, b':', _, _, b':', _, _] =
+            self.bytes[start..].first_chunk::<19>()?
+        else {
+            return None;
+        };
+        if DIGITS.mask(stamp) != 0b110_1101_1011_0110_1111 {
+            return None;
+        }
+        let mut end = start + stamp.len();
+        if self.byte(end) == b'.' {
+            end += 1 + (DIGITS.mask(&self.bytes[end + 1..]).trailing_ones() as usize);
+        }
+        if let [b'+' | b'-', b'0' | b'1', b'0'..=b'9', b':', b'0'..=b'4', b'0' | b'5', ..] = self.bytes[end..] {
+            end += 6;
+        }
+        Some(end).filter(|&end| end - start <= 35 && !self.byte(end).is_ascii_digit() && self.byte(end) != b'.')
     }
 }

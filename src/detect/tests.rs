@@ -1,4 +1,5 @@
 use super::*;
+use crate::format::Format;
 use crate::testing::{Trial, random_text};
 
 fn find(text: &str, wanted: EntitySet) -> Vec<Finding> {
@@ -213,4 +214,94 @@ fn names_in_reports_are_masked_key_by_key() {
     let (_, counts) =
         Trial::new("transform/redact").run("a.json", r#"{"ann@example.com":{"Maria Keller":"415-555-0132"}}"#).unwrap();
     assert!(counts.fields.contains_key("<EMAIL_ADDRESS>.<PERSON_NAME>"), "{:?}", counts.fields.keys());
+}
+
+#[test]
+fn what_one_field_gives_away_is_removed_from_the_others() {
+    let trial = Trial::new("transform/redact").into_format(Format::JsonLines);
+    let to_parquet = Trial::new("passthrough").into_format(Format::Parquet);
+    for (record, gone, kept) in [
+        (
+            r#"{"dob":"1984-03-19","ssn":"512-40-8837","phone":"+1 (415) 555-0132","note":"got 03/19/1984, 19 March 1984, 512408837 and 4155550132 on 03/20/1984"}"#,
+            "03/19 March 5124 4155",
+            "03/20/1984",
+        ),
+        (
+            r#"{"subject":"Quixby refund is overdue","body":"I spoke with Mr. Darnell Quixby about the Refund today"}"#,
+            "Quixby",
+            "Refund overdue",
+        ),
+        (
+            r#"{"attributes":[{"name":"color","value":"teal"},{"name":"password","value":"opensesame"},{"name":"pin"},{"name":"family_name","value":"zork"},{"name":"phone","value":"12"}]}"#,
+            "opensesame zork",
+            "teal password 12",
+        ),
+        (r#"{"log":"{\"key\":\"ssn\",\"value\":\"512408837\"}"}"#, "5124", "ssn"),
+        (r#"{"last_name":{"before":"long","after":"short"},"dob":{"day":19,"month":7}}"#, "long short 19 7", "before"),
+        (r#"{"username":"admin","role":"admin","first_name":"April","month":"April"}"#, "", "admin April"),
+    ] {
+        for output in [trial.text("a.json", record), trial.text("a.parquet", to_parquet.bytes("a.json", record))] {
+            assert!(gone.split_whitespace().all(|part| !output.contains(part)), "{output}");
+            assert!(kept.split_whitespace().all(|part| output.contains(part)), "{output}");
+        }
+    }
+}
+
+#[test]
+fn accounts_and_sessions_are_found_in_logs() {
+    for case in [
+        "«203.0.113.9» - «john.smith» [10/Oct/2024:13:55:36 +0000] \"GET /home/news/1 HTTP/1.1\" 200",
+        "Accepted publickey for «mgarcia» from «203.0.113.9» port 22",
+        "Failed password for root from «203.0.113.9»",
+        "sudo:  «mgarcia» : TTY=pts/0 ; PWD=/home/«mgarcia» ; COMMAND=/bin/ls",
+        "opened C:\\Users\\«mgarcia»\\a.txt and /home/ubuntu/b.txt",
+        "Cookie: theme=dark; sessionid=«9f8e7d6c»; remember=«a8f5f167f44f4964e6c9»",
+        "IP «203.0.113.9».52211 > «198.51.100.7».443: tcp 0",
+        "2024-03-09T16:00:00.250+01:00 «415-555-0132» 2024-03-09 16:00:00,«512-40-8837»",
+        "born «1984-03-19T00:00:00Z», am «19.03.1984» geboren",
+    ] {
+        assert_eq!(marked(&case.replace(['«', '»'], "")), case);
+    }
+}
+
+#[test]
+fn a_column_is_treated_alike_whatever_its_other_rows_hold() {
+    let trial = Trial::new("transform/default");
+    let first_row = |rest: &str| trial.text("a.csv", format!("customer_id\n{rest}")).lines().nth(1).unwrap().to_owned();
+    assert_eq!([first_row("999999\n1\n"), first_row("999999\n48213377\n48213378\n")], ["999999"; 2]);
+    assert_eq!(first_row("48213377\n1\n2\n"), first_row("48213377\n48213378\n"));
+    assert_ne!(first_row("48213377\n1\n2\n"), "48213377");
+}
+
+#[test]
+fn a_column_that_only_resembles_a_personal_one_stays() {
+    for table in [
+        "password_changed_at,password_strength,ssn_verified_on,user_status\n2024-01-02,strong,2024-01-10,active\n",
+        "sku,name,price\n1,Caesar Salad,4\n2,Tomato Soup,3\n3,Green Tea,2\n4,Victoria Sponge,3\n5,French Fries,2\n",
+    ] {
+        assert_eq!(Trial::new("transform/default").text("a.csv", table), table);
+    }
+    let keeps_given_names = Trial::new("{rules: [{entities: [first_name], action: keep}]}");
+    assert_eq!(
+        keeps_given_names.text("a.csv", "first_name,last_name\nAnn,Lee\n"),
+        "first_name,last_name\nAnn,<PERSON_NAME>\n"
+    );
+}
+
+#[test]
+fn abbreviated_headers_are_understood() {
+    for (header, value) in [
+        ("Dt. Nasc.", "19/03/1984"),
+        ("Tfno", "612345678"),
+        ("Kontonr", "4821397712"),
+        ("N° client", "48213"),
+        ("Nº Cliente", "48213"),
+        ("Versichertennr.", "48213977"),
+        ("Hausnr.", "12"),
+        ("manager_id", "E10232"),
+    ] {
+        let output =
+            Trial::new("transform/redact").text("a.csv", format!("id;{header}\n{}", format!("1;{value}\n").repeat(6)));
+        assert!(!output.contains(value), "{output}");
+    }
 }

@@ -4,10 +4,9 @@ use serde_json::{Value, json};
 
 use crate::codec::Codec;
 use crate::format::{Format, OnBadRecord};
-use crate::testing::{Trial, random_text};
+use crate::testing::{MATCHES_NOTHING, Trial, random_text};
 
 const SCAN: &str = "{rules: [{entities: [email_address, phone_number], action: redact}], otherwise: keep}";
-const MATCHES_NOTHING: &str = "{custom_entities: [{name: never, patterns: [zzzzqq]}], rules: [{entities: [never], action: redact}], otherwise: keep}";
 const CELL_PARTS: &[&str] = &["a", "é", ",", "\"", "\n", "\r\n", " ", "\\", "007", " ann@example.com ", " drop-me "];
 
 fn random_csv(random: &mut fastrand::Rng) -> Vec<u8> {
@@ -255,6 +254,16 @@ fn parquet_gets_the_same_results_as_json_and_keeps_no_original() {
     let (expected, expected_counts) = Trial::new(policy).run("a.jsonl", &lines).unwrap();
     assert_eq!(Trial::new("passthrough").into_format(Format::JsonLines).bytes("a.parquet", output), expected);
     assert_eq!(counts.changes, expected_counts.changes);
+}
+
+#[test]
+fn hashes_land_in_their_own_cells_when_rows_are_dropped_after_them() {
+    let rules = "{rules: [{fields: [email], action: hash}, {fields: [id], action: hash, seed: s, length: 9}, {entities: [phone_number], action: drop_record}]}";
+    let rows = (0..100)
+        .map(|id| format!("{id},user{id}@example.com,{}\n", if id % 7 == 0 { "call 415-555-0132" } else { "fine" }));
+    let input = format!("id,email,note\n{}", rows.collect::<String>());
+    let as_lines = |policy, csv: &[u8]| Trial::new(policy).into_format(Format::JsonLines).text("a.csv", csv);
+    assert_eq!(as_lines("passthrough", &Trial::new(rules).bytes("a.csv", &input)), as_lines(rules, input.as_bytes()));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use super::output::{Encoder, Outlet, Output, Part};
 use super::{Stream, Work, read_more, rehearsal};
 use crate::base::counts::Counts;
 use crate::base::fault::{Cause, Fault};
-use crate::format::chunk::{Chunk, Joint, Layout, Rewriter, Rewritten, count_lines};
+use crate::format::chunk::{Chunk, Joint, Layout, Rewriter, Rewritten, count_lines, room_for};
 use crate::format::sample::{SAMPLE_BYTES, SAMPLE_RECORDS, Sample};
 use crate::format::{Format, csv, json, sniff, text};
 use crate::policy::Change;
@@ -253,12 +253,8 @@ impl<'a> Items for Chunks<'a> {
             max_record_bytes,
             record_limit: self.work.most_records.unwrap_or(u64::MAX),
         };
-        let room = || String::with_capacity(text.len() + text.len().min(self.work.chunk_bytes));
-        let mut out = Rewritten {
-            text: room(),
-            json_lines: self.encoders.iter().any(Encoder::converts).then(room),
-            ..Rewritten::default()
-        };
+        let json_lines = self.encoders.iter().any(Encoder::converts).then(|| String::with_capacity(room_for(&text)));
+        let mut out = Rewritten { json_lines, ..Rewritten::default() };
         let answers = rehearsal::of_chunk(self.job, &mut **lane, self.layout, &chunk)?;
         rewriter.rewrite(&chunk, &mut **lane, &mut out)?;
         answers.map_or(Ok(()), |answers| self.job.check_followed(&answers))?;

@@ -99,7 +99,7 @@ pub fn count_lines(text: &str) -> u64 {
 #[derive(Default)]
 pub struct Rewritten {
     /// In the input's own format.
-    pub text: String,
+    pub text: Vec<u8>,
     /// The same records as JSON Lines, if this was set before rewriting. Conversions start here.
     pub json_lines: Option<String>,
     /// The table's columns, from its first chunk, so that a conversion of no rows still has them.
@@ -117,21 +117,40 @@ pub struct Joint {
     pub has_element: Option<bool>,
 }
 
+/// What the result of a chunk will most likely fit in.
+pub fn room_for(text: &str) -> usize {
+    text.len() + text.len().min(1 << 20)
+}
+
 /// Copies a text with some ranges replaced.
 pub struct Splice<'a> {
     source: &'a str,
     copied: usize,
-    pub out: &'a mut String,
+    pub out: String,
 }
 
 impl<'a> Splice<'a> {
-    pub fn new(source: &'a str, out: &'a mut String) -> Self {
-        Self { source, copied: 0, out }
+    pub fn new(source: &'a str) -> Self {
+        Self { source, copied: 0, out: String::with_capacity(room_for(source)) }
+    }
+
+    /// Copies the rest.
+    pub fn finish(mut self) -> Vec<u8> {
+        self.copy_to(self.source.len());
+        self.out.into_bytes()
     }
 
     #[inline]
     pub fn copy_to(&mut self, end: usize) {
-        self.out.push_str(&self.source[self.copied..end]);
+        // A copy of a fixed size needs no call, and between two changed cells lie only a few bytes.
+        match self.source.get(self.copied..self.copied + 16).filter(|_| end - self.copied <= 16) {
+            Some(more) => {
+                let length = self.out.len() + (end - self.copied);
+                self.out.push_str(more);
+                self.out.truncate(length);
+            }
+            None => self.out.push_str(&self.source[self.copied..end]),
+        }
         self.copied = end;
     }
 
@@ -140,7 +159,7 @@ impl<'a> Splice<'a> {
     pub fn replace(&mut self, range: Range<usize>) -> &mut String {
         self.copy_to(range.start);
         self.copied = range.end;
-        self.out
+        &mut self.out
     }
 
     #[inline]

@@ -78,6 +78,10 @@ pub trait Editor {
         false
     }
 
+    /// Makes final what [`Editor::push_uniform`] has appended to `out`. Until then, hex digits may
+    /// stand there as zeros, and must stay where they are.
+    fn settle_uniform(&mut self, _out: &mut [u8]) {}
+
     /// Counts values whose new text came from [`Editor::push_uniform`].
     fn count_uniform(&mut self, _field: FieldId, _count: u64) {}
 
@@ -98,6 +102,9 @@ pub trait Editor {
     fn edit_note(&mut self, _text: &str, _edits: &mut Edits) -> Result<Verdict, Fault> {
         Ok(Verdict::Keep)
     }
+
+    /// Counts a result that became null, since the type of its column cannot hold it.
+    fn count_unfit(&mut self) {}
 
     /// A fault that names the field, safely. `problem` continues "field `name` …".
     fn fault(&self, field: FieldId, problem: &'static str) -> Fault;

@@ -129,7 +129,7 @@ impl LineRewriter {
 impl Rewriter for LineRewriter {
     fn rewrite(&mut self, chunk: &Chunk, editor: &mut dyn Editor, out: &mut Rewritten) -> Result<(), Fault> {
         let Rewritten { text, json_lines, counts, columns, .. } = out;
-        let mut splice = Splice::new(chunk.text, text);
+        let mut splice = Splice::new(chunk.text);
         let mut records = Records::new(chunk.text.as_bytes(), true);
         let (mut start, mut scratch) = (chunk.start(), String::new());
         if chunk.is_first {
@@ -162,7 +162,8 @@ impl Rewriter for LineRewriter {
             }
             start = next;
         }
-        splice.copy_to(start);
+        splice.replace(start..chunk.text.len());
+        *text = splice.finish();
         Ok(())
     }
 }

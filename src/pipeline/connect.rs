@@ -12,7 +12,7 @@ use super::poller::{Bodies, Poller};
 use super::stats::Stats;
 use super::{Resources, real_path};
 use crate::base::key::Key;
-use crate::sink::{Batch, Destination, Mirror, Naming, Sink};
+use crate::sink::{Batch, Destination, Mirror, Naming, Sink, SourceNames};
 use crate::source::{Filter, FolderQueue, Queue, SqsQueue};
 use crate::store::{Stdio, WriteSettings};
 
@@ -149,6 +149,8 @@ impl Pipeline {
                 resources.clone(),
             );
             (route.label, route.freshness) = (plan.label, freshness);
+            route.source_names =
+                Arc::new(SourceNames::new(&source.name, self.sources.iter().map(|source| source.name.as_str())));
             route.leaves_marks = matches!(source.place(), Some(Place::Folder(_)));
             let mut connector =
                 Connector::new(&plan.name, &source.bucket(), source.filter.clone(), route, plan.max_active);

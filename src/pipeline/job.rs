@@ -19,7 +19,7 @@ use crate::detect;
 use crate::engine::{self, Input, Output, Work};
 use crate::format::{Format, ReadOptions};
 use crate::sink::manifest::{Measured, Source, TAKEN};
-use crate::sink::{Batch, Contribution, Existing, Mirror, Provenance, Receipt, Sink};
+use crate::sink::{Batch, Claim, Contribution, Existing, Mirror, Naming, Provenance, Receipt, Sink, SourceNames};
 use crate::source::event::Notice;
 use crate::store::{Info, Metadata, Object, Store, StoreError};
 use crate::worker::Model;
@@ -203,6 +203,7 @@ pub struct Route {
     pub reports: bool,
     /// A folder announces all its files at every start, so batch sinks keep a mark for each that they hold.
     pub leaves_marks: bool,
+    pub source_names: Arc<SourceNames>,
     pub resources: Arc<Resources>,
     mirrors: Vec<Arc<Mirror>>,
     batches: Vec<Arc<Batch>>,
@@ -256,6 +257,7 @@ impl Route {
             freshness: Freshness::Checked,
             reports,
             leaves_marks: false,
+            source_names: Arc::default(),
             resources,
             mirrors,
             batches,
@@ -284,8 +286,18 @@ impl Route {
 
     /// Where each mirror keeps the copy of an input.
     pub fn provenances(&self, key: &str) -> impl Iterator<Item = (&Arc<Mirror>, Provenance)> {
-        let key = self.scrubbed(key);
-        self.mirrors.iter().map(move |mirror| (mirror, mirror.provenance(&self.prefix, &key, &self.fingerprint)))
+        let scrubbed = self.scrubbed(key);
+        // What comes before the first folder with a token is left out, so that the source's prefix may move.
+        let same = key.split('/').zip(scrubbed.split('/')).take_while(|(old, new)| old == new);
+        let changed = key.get(same.map(|(part, _)| part.len() + 1).sum()..);
+        let spelling = changed.map(|changed| (self.model.digest(changed), self.model.key_id.clone()));
+        self.mirrors.iter().map(move |mirror| {
+            let mut provenance = mirror.provenance(&self.prefix, &scrubbed, &self.fingerprint);
+            if matches!(mirror.naming, Naming::Swapped) {
+                provenance.claim = Claim { spelling: spelling.clone(), sources: self.source_names.clone() };
+            }
+            (mirror, provenance)
+        })
     }
 
     async fn take_turn(&self, key: &str) -> Option<tokio::sync::OwnedMutexGuard<()>> {
@@ -329,15 +341,40 @@ impl Route {
 
     async fn round(self: &Arc<Self>, notice: &Notice, is_removal: bool) -> Result<Done, Failure> {
         let started = Instant::now();
-        // A mirror shows the newest content, and a batch holds each version once.
-        let version_id = notice.version_id.as_deref().filter(|_| self.mirrors.is_empty());
-        let (object, copies) = tokio::join!(self.store.get(&notice.key, version_id), self.copies(&notice.key));
-        let object = match object {
-            Err(StoreError::NotFound) => return self.remove(&notice.key).await,
-            other => other.map_err(Failure::reading)?,
+        // A mirror shows the newest content, and a batch holds each version once. Mostly one read serves both.
+        let for_batches = !self.batches.is_empty() && !is_removal;
+        let announced = notice.version_id.as_deref().filter(|_| for_batches);
+        let first_read = announced.filter(|_| self.mirrors.is_empty());
+        let (object, copies) = tokio::join!(self.store.get(&notice.key, first_read), self.copies(&notice.key));
+        let is_superseded = announced != first_read
+            && !object.as_ref().is_ok_and(|newest| newest.info.version_id.as_deref() == announced);
+        let done = match object {
+            Err(StoreError::NotFound) => self.remove(&notice.key).await?,
+            other => {
+                let object = other.map_err(Failure::reading)?;
+                self.deliver(notice, object, copies?, for_batches && !is_superseded, started).await?
+            }
         };
+        if !is_superseded {
+            return Ok(done);
+        }
+        match self.store.get(&notice.key, announced).await {
+            Err(StoreError::NotFound) => Ok(done),
+            other => self.deliver(notice, other.map_err(Failure::reading)?, Vec::new(), true, started).await,
+        }
+    }
+
+    /// Gives one version to those of the sinks that lack it.
+    async fn deliver(
+        self: &Arc<Self>,
+        notice: &Notice,
+        object: Object,
+        copies: Vec<Copy>,
+        for_batches: bool,
+        started: Instant,
+    ) -> Result<Done, Failure> {
         let (info, source, mut stale) = (object.info.clone(), self.source(&object.info), Vec::new());
-        for copy in copies? {
+        for copy in copies {
             let may_skip = matches!(self.freshness, Freshness::Checked | Freshness::DryRun);
             if !may_skip
                 || !copy
@@ -351,7 +388,7 @@ impl Route {
         }
         let mark =
             self.leaves_marks.then(|| self.model.digest(&format!("{} {}", self.store.url(&info.key), info.version)));
-        let feeds_batches = !self.batches.is_empty() && !is_removal && !self.is_taken(mark.as_deref()).await?;
+        let feeds_batches = for_batches && !self.is_taken(mark.as_deref()).await?;
         if stale.is_empty() && !feeds_batches {
             return Ok(Done::Skipped(Skip::UpToDate));
         }

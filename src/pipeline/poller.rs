@@ -20,6 +20,7 @@ use super::stats::Stats;
 use crate::base::safe_name::SafeName;
 use crate::detect;
 use crate::format::{Format, json};
+use crate::sink::Batch;
 use crate::source::event::{self, Event, Notice};
 use crate::source::{Lease, Leases, MAX_BATCH, Message, Queue};
 use crate::store::aws::Retries;
@@ -37,6 +38,8 @@ const LONGEST_DELAY: Duration = Duration::from_secs(900);
 const FIRST_HOLD: Duration = Duration::from_secs(60);
 /// This many inputs in a row that could not be read or written look like an outage, whatever each error said.
 const STREAK_OF_AN_OUTAGE: u32 = 5;
+/// At a stop, open batches wait no longer than this for inputs that are still in progress.
+const FLUSH_EVERY: Duration = Duration::from_secs(3);
 /// Under `--once`, a queue that fails this often in a row is given up.
 const MAX_POLL_FAILURES: u32 = 3;
 
@@ -57,7 +60,10 @@ pub struct Poller {
     /// Inputs in a row that could not be done, and how many have been done in all.
     streak: AtomicU32,
     successes: AtomicUsize,
+    last_failed: Mutex<String>,
     paused_until: Mutex<Instant>,
+    /// Held by the one message that waits for an outage without a slot.
+    making_way: Semaphore,
     /// Under `--once`, the messages that have had their turn.
     settled: Mutex<HashSet<String>>,
 }
@@ -83,7 +89,7 @@ impl Poller {
         connectors: Vec<Arc<Connector>>,
         stats: Arc<Stats>,
     ) -> Self {
-        let (is_in_touch, streak, successes, settled) = Default::default();
+        let (is_in_touch, streak, successes, last_failed, settled) = Default::default();
         Self {
             queue,
             connectors,
@@ -93,7 +99,9 @@ impl Poller {
             stats,
             streak,
             successes,
+            last_failed,
             paused_until: Instant::now().into(),
+            making_way: Semaphore::new(1),
             settled,
         }
     }
@@ -117,6 +125,9 @@ impl Poller {
         let (room, mut tasks, mut polls) =
             (Arc::new(Semaphore::new(capacity)), JoinSet::new(), FuturesUnordered::new());
         let (mut wanted_polls, mut failures) = (1, 0);
+        for batch in self.batches().filter(|_| !shift.is_once) {
+            batch.patient_until.get_or_init(|| shift.stop.clone());
+        }
         loop {
             while tasks.try_join_next().is_some() {}
             if tasks.len() >= MAX_HELD {
@@ -169,9 +180,14 @@ impl Poller {
             }
         }
         drop(polls);
-        let _all_work_is_in_batches = room.acquire_many(capacity as u32).await;
-        self.flush_batches().await;
-        while tasks.join_next().await.is_some() {}
+        loop {
+            let _ = tokio::time::timeout(FLUSH_EVERY, room.acquire_many(capacity as u32)).await;
+            self.flush_batches().await;
+            if tasks.is_empty() {
+                break;
+            }
+            let _ = tokio::time::timeout(FLUSH_EVERY, async { while tasks.join_next().await.is_some() {} }).await;
+        }
     }
 
     /// Gives the slots that the messages are to take, and whether nothing was in progress.
@@ -215,9 +231,12 @@ impl Poller {
         *until = (*until).max(Instant::now() + time);
     }
 
+    fn batches(&self) -> impl Iterator<Item = &Arc<Batch>> {
+        self.connectors.iter().flat_map(|connector| connector.route.batches())
+    }
+
     async fn flush_batches(&self) {
-        join_all(self.connectors.iter().flat_map(|connector| connector.route.batches()).map(|batch| batch.flush()))
-            .await;
+        join_all(self.batches().map(|batch| batch.flush())).await;
     }
 
     fn delay(&self, message: &Message) -> Duration {
@@ -246,7 +265,9 @@ impl Poller {
                 Event::Removed(notice) => failures.extend(self.assign(notice, true, &mut tasks).err()),
             }
         }
-        let results = join_all(tasks.iter().map(|(connector, task)| self.attempt(connector, task, &shift))).await;
+        let slot = Mutex::new(slot);
+        let results =
+            join_all(tasks.iter().map(|(connector, task)| self.attempt(connector, task, &slot, &shift))).await;
         drop(slot);
         for ((connector, task), result) in tasks.iter().zip(results) {
             let name =
@@ -254,7 +275,7 @@ impl Poller {
             match conclude(&self.stats, &connector.name, name, result).await {
                 Ok(written) => written.iter().for_each(|_| self.note_success()),
                 Err(failure) => {
-                    self.note_failure(&failure, &shift);
+                    self.note_failure(&failure, &message, &shift);
                     failures.push(failure);
                 }
             }
@@ -312,11 +333,22 @@ impl Poller {
     }
 
     /// Does a task. Through an outage it keeps the message and tries again, while intake is paused.
-    async fn attempt(&self, connector: &Connector, task: &Task<'_>, shift: &Shift) -> Result<Done, Failure> {
-        let _slot = shift.stop.run_until_cancelled(connector.slots.acquire()).await.ok_or(Failure::Cancelled)?;
-        let (started, successes_before) = (Instant::now(), self.successes.load(Ordering::Relaxed));
+    async fn attempt(
+        &self,
+        connector: &Connector,
+        task: &Task<'_>,
+        slot: &Mutex<Option<OwnedSemaphorePermit>>,
+        shift: &Shift,
+    ) -> Result<Done, Failure> {
+        let (mut way_made, mut started) = (None, None);
+        let mut successes_before = 0;
         let hold = FIRST_HOLD.saturating_mul(4u32.pow(self.streak.load(Ordering::Relaxed).min(3)));
         for failures in 1.. {
+            let turn = shift.stop.run_until_cancelled(connector.slots.acquire()).await.ok_or(Failure::Cancelled)?;
+            let started = *started.get_or_insert_with(|| {
+                successes_before = self.successes.load(Ordering::Relaxed);
+                Instant::now()
+            });
             self.stats.update(&connector.name, |totals| totals.in_progress += 1);
             let result = match task {
                 Task::Sync(notice, is_removal) => connector.route.sync(notice, *is_removal).await,
@@ -331,6 +363,7 @@ impl Poller {
                 }
             };
             self.stats.update(&connector.name, |totals| totals.in_progress -= 1);
+            drop(turn);
             // If others get through meanwhile, the trouble is this input's own.
             let is_alone =
                 failures > Retries::default().most && self.successes.load(Ordering::Relaxed) > successes_before;
@@ -344,6 +377,10 @@ impl Poller {
                     self.stats.update(&connector.name, |totals| totals.retries += 1);
                 }
                 _ => return result,
+            }
+            // Even with no slot to spare, one more message must get the chance to show that.
+            if failures > Retries::default().most && way_made.is_none() {
+                way_made = self.making_way.try_acquire().ok().inspect(|_| drop(slot.lock().take()));
             }
             shift
                 .stop
@@ -359,10 +396,12 @@ impl Poller {
         self.streak.store(0, Ordering::Relaxed);
     }
 
-    fn note_failure(&self, failure: &Failure, shift: &Shift) {
+    fn note_failure(&self, failure: &Failure, message: &Message, shift: &Shift) {
         if matches!(failure, Failure::Retry { .. }) && !shift.is_once {
             let streak = self.streak.fetch_add(1, Ordering::Relaxed) + 1;
-            if let Some(beyond) = streak.checked_sub(STREAK_OF_AN_OUTAGE) {
+            // One message that fails again and again says nothing of the others.
+            let is_another = std::mem::replace(&mut *self.last_failed.lock(), message.id.clone()) != message.id;
+            if let Some(beyond) = streak.checked_sub(STREAK_OF_AN_OUTAGE).filter(|_| is_another) {
                 self.pause(Duration::from_secs(1 << beyond.min(6)));
             }
         }

@@ -66,13 +66,13 @@ impl Resources {
                 .min(container_limit().map_or(u64::MAX, |limit| limit / 2))
         };
         let budget = memory_mib.map_or_else(by_default, |mib| mib.saturating_mul(MIB)).clamp(LEAST_BUDGET, 1 << 40);
-        let inputs_kib = budget / 2 / KIB;
+        let (inputs_kib, aws) = (budget / 2 / KIB, Aws::default());
         Arc::new(Self {
             parts: PartBudget::new((budget / 4) as usize),
             batches: BatchBudget::new((budget / 4) as usize, threads.clone()),
             threads,
-            aws: Aws::default(),
-            cancel: CancellationToken::new(),
+            cancel: aws.cancel.clone(),
+            aws,
             progress: AtomicU64::new(0),
             inputs: Semaphore::new(inputs_kib as usize),
             inputs_kib,

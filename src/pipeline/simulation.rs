@@ -55,6 +55,9 @@ struct World {
     /// Breaks the order of acknowledgement, to show that the simulation notices.
     deletes_on_receipt: bool,
     batches: Option<BatchSettings>,
+    /// Set for a mirror beside the batches.
+    second_destination: Option<MemoryStore>,
+    max_active: Option<usize>,
 }
 
 impl World {
@@ -78,7 +81,10 @@ impl World {
 
     /// The version travels in a member that the reader of events passes over.
     fn announce(&self, key: &str, version: usize) {
-        self.queue.send(event::write("in", key, false).replacen('{', &format!("{{\"version\":{version},"), 1));
+        let id = blake3::hash(content(key, version, PLANTED).as_bytes());
+        let named = if key.starts_with("bad") { String::new() } else { format!("\"versionId\":\"{id}\",") };
+        let body = event::write("in", key, false).replacen("\"key\":", &format!("{named}\"key\":"), 1);
+        self.queue.send(body.replacen('{', &format!("{{\"version\":{version},"), 1));
     }
 
     fn outputs(&self) -> Vec<(String, String)> {
@@ -99,7 +105,8 @@ impl World {
             let expected = content(&notice.key, version, "x");
             stored.matches(expected.lines().next().unwrap()).count() >= expected.lines().count()
         };
-        if !(announced..announced + 20).any(is_whole) {
+        // A later version will do for a mirror, but a batch must hold the very one.
+        if !(announced..announced + if self.batches.is_some() { 1 } else { 20 }).any(is_whole) {
             self.violations
                 .lock()
                 .push(format!("the message for version {announced} of {} was deleted without its output", notice.key));
@@ -108,27 +115,34 @@ impl World {
 
     fn replica(self: &Arc<Self>, model: &Arc<Model>, stats: &Arc<Stats>, shift: Shift) -> AbortOnDropHandle<()> {
         let resources = Resources::new(std::num::NonZeroUsize::new(1), Some(64));
-        let destination = Destination {
-            store: Arc::new(self.destination.clone()),
+        let destination = |store: &MemoryStore| Destination {
+            store: Arc::new(store.clone()),
             prefix: String::new(),
             shape: Default::default(),
             writes_manifests: false,
             writes_reports: false,
             storage_settings: String::new(),
         };
-        let sink = match self.batches.clone() {
-            Some(settings) => Sink::Batch(Batch::new(destination, settings, resources.batches.clone())),
-            None => Sink::Mirror(Arc::new(Mirror {
+        let mirror = |store| {
+            let destination = destination(store);
+            Sink::Mirror(Arc::new(Mirror {
                 destination,
                 naming: Naming::Swapped,
                 keeps_codec: false,
                 propagates_deletes: false,
-            })),
+            }))
         };
+        let first = match self.batches.clone() {
+            Some(settings) => {
+                Sink::Batch(Batch::new(destination(&self.destination), settings, resources.batches.clone()))
+            }
+            None => mirror(&self.destination),
+        };
+        let sinks: Vec<_> = std::iter::once(first).chain(self.second_destination.as_ref().map(mirror)).collect();
         let route =
-            Route::new(Arc::new(self.source.clone()), "", ReadOptions::default(), model.clone(), &[sink], resources);
-        let connector =
-            Connector::new("c", "in", Filter::under(""), route, Some(self.weather.random.lock().usize(1..4)));
+            Route::new(Arc::new(self.source.clone()), "", ReadOptions::default(), model.clone(), &sinks, resources);
+        let max_active = self.max_active.unwrap_or_else(|| self.weather.random.lock().usize(1..4));
+        let connector = Connector::new("c", "in", Filter::under(""), route, Some(max_active));
         let poller = Poller::new(self.clone(), LEASE, Bodies::Events, vec![Arc::new(connector)], stats.clone());
         AbortOnDropHandle::new(tokio::spawn(Arc::new(poller).run(shift)))
     }
@@ -204,8 +218,7 @@ async fn schedule(world: World, model: &Arc<Model>) -> Vec<String> {
     let mut newest = HashMap::new();
     world.upload("bad.jsonl", 0, format!("{{\"email\":\"{PLANTED}\"}}\n{{\"email\":\"{PLANTED}"));
     for version in 0..10 {
-        // A batch sink reads the version that an event names, which this store does not keep.
-        let key = format!("{}.jsonl", if world.batches.is_some() { version } else { random.usize(..2) });
+        let key = format!("{}.jsonl", random.usize(..2));
         match (random.u8(..5), newest.get(&key)) {
             (0, _) => replicas[random.usize(..3)] = world.replica(model, &stats, shift()),
             (1, Some(&old)) => world.announce(&key, old),
@@ -233,9 +246,9 @@ async fn schedule(world: World, model: &Arc<Model>) -> Vec<String> {
                 .then(|| format!("{key} is partial or wrong")),
         );
     }
-    for (key, &version) in newest.iter().filter(|_| world.batches.is_none()) {
-        let is_newest =
-            world.destination.0.objects.lock().get(key).is_some_and(|(_, body)| *body == content(key, version, "x"));
+    let mirror = if world.batches.is_none() { Some(&world.destination) } else { world.second_destination.as_ref() };
+    for ((key, &version), mirror) in newest.iter().zip(mirror.into_iter().cycle()) {
+        let is_newest = mirror.0.objects.lock().get(key).is_some_and(|(_, body)| *body == content(key, version, "x"));
         violations.extend((!is_newest).then(|| format!("{key} is stale")));
     }
     violations.extend(
@@ -269,7 +282,9 @@ async fn keeps_every_promise(batches: Option<BatchSettings>) {
         tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone()).finish(),
     );
     for seed in 0..std::env::var("SCRUBLINE_TEST_SCHEDULES").map_or(1000, |count| count.parse().unwrap()) {
-        let violations = schedule(World { batches: batches.clone(), ..World::new(seed) }, &model).await;
+        let second_destination = (batches.is_some() && seed % 2 == 1).then(MemoryStore::default);
+        let violations =
+            schedule(World { batches: batches.clone(), second_destination, ..World::new(seed) }, &model).await;
         assert!(violations.is_empty(), "seed {seed}: {violations:?}");
         assert!(!String::from_utf8(std::mem::take(&mut *log.0.lock())).unwrap().contains(PLANTED), "seed {seed}");
     }
@@ -341,7 +356,12 @@ async fn no_object_is_larger_than_its_limit() {
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_of_the_destination_does_not_use_up_deliveries() {
-    let world = Arc::new(World { destination: MemoryStore::default(), ..World::new(1) });
+    for batches in [None, Some(batch_settings(100, 1 << 20))] {
+        outlasts_an_outage(Arc::new(World { destination: MemoryStore::default(), batches, ..World::new(1) })).await;
+    }
+}
+
+async fn outlasts_an_outage(world: Arc<World>) {
     world.destination.0.weather.severity.lock().0 = 1.0;
     (0..30).for_each(|version| {
         world.upload(&format!("{version}.jsonl"), version, content(&format!("{version}.jsonl"), version, PLANTED))
@@ -353,4 +373,39 @@ async fn an_outage_of_the_destination_does_not_use_up_deliveries() {
     assert!(most_deliveries < Some(5), "{most_deliveries:?}");
     world.destination.0.weather.severity.lock().0 = 0.0;
     assert!(world.drain(0).await && world.violations.lock().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_forbidden_object_holds_up_no_other() {
+    let destination = MemoryStore(Arc::new(Bucket { forbidden_key: Some("a.jsonl"), ..Bucket::default() }));
+    let world = Arc::new(World { destination, max_active: Some(1), ..World::new(1) });
+    let _replica = world.replica(&model(), &Arc::default(), shift());
+    for key in ["a.jsonl", "b.jsonl", "c.jsonl"] {
+        world.upload(key, 0, content(key, 0, PLANTED));
+        sleep(Duration::from_secs(5)).await;
+    }
+    assert_eq!((records_in_each(&world), world.queue.bodies().len()), (vec![1, 1], 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_conflict_is_not_taken_for_a_stored_batch() {
+    let (world, _replica) = batching(batch_settings(100, 1 << 20), shift()).await;
+    *world.destination.0.conflicts.lock() = 2;
+    assert!(world.drain(0).await && world.violations.lock().is_empty());
+    assert_eq!(records_in_each(&world), [9]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stalled_read_does_not_keep_a_batch_from_closing_at_shutdown() {
+    let (stop, world) = (shift(), World { source: MemoryStore::default(), max_active: Some(2), ..World::new(1) });
+    let world = Arc::new(World { batches: Some(batch_settings(100, 1 << 20)), ..world });
+    let _replica = world.replica(&model(), &Arc::default(), stop.clone());
+    for key in ["a.jsonl", "b.jsonl"] {
+        world.upload(key, 2, content(key, 2, PLANTED));
+        sleep(Duration::from_secs(1)).await;
+        world.source.0.weather.severity.lock().1 = Duration::from_secs(1 << 50);
+    }
+    stop.stop.cancel();
+    sleep(Duration::from_secs(5)).await;
+    assert_eq!((records_in_each(&world), world.queue.bodies().len()), (vec![9], 1));
 }

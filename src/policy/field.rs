@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::file::{FoundIn, Otherwise};
+use super::pairs::Side;
 use super::pattern::{FieldPattern, segments};
 use super::plan::{Does, Plan, Rule, Slot};
 use super::session::{Judged, Session};
@@ -12,7 +13,7 @@ use crate::action::{Action, BucketLabel, Habits};
 use crate::base::entity::{Entity, EntitySet, Kind, Scope};
 use crate::base::safe_name::SafeName;
 use crate::base::value::{Basis, LONGEST_PLACEHOLDER, is_placeholder};
-use crate::detect::columns::Judgement;
+use crate::detect::columns::{Judgement, is_row_number};
 use crate::detect::{self, RecordFacts, Search};
 use crate::format::Handling;
 
@@ -62,11 +63,15 @@ pub(super) struct Field {
     is_only_scanned: bool,
     /// Only its entity, and no rule that names it, makes its values change.
     is_by_entity: bool,
+    spares_row_numbers: bool,
     parent: Option<Rc<Field>>,
     pub slots: Vec<Slot>,
     /// Its values are looked for in the rest of the record, as this entity.
     pub fact: Option<Entity>,
     pub takes_facts: bool,
+    /// It is free text, in a record that may have more.
+    pub is_passage: bool,
+    pub side: Option<Side>,
     /// Its results depend on the value alone.
     pub is_memorable: bool,
     pub repeats: bool,
@@ -86,7 +91,7 @@ impl Field {
             pattern.might_cover(&path)
                 && (pattern.covers(&path) || row_path.len() < path.len() && pattern.covers(&row_path))
         };
-        let Judged { header, judgement, habits, repeats, is_id } =
+        let Judged { header, judgement, habits, repeats, is_id, is_prose } =
             session.judged(&name, parent.map_or("", |parent| &parent.own_name), own_name);
 
         let mut applying = Vec::new();
@@ -111,9 +116,14 @@ impl Field {
             rule.fields.iter().any(|pattern| pattern.reaches_into(&path) || pattern.reaches_into(&row_path))
         };
         let has_rules_within = parent.is_some() && !routes.is_closed && plan.rules.iter().any(is_reached);
-        let search = search_for(session, &routes.spans, &header);
-        let takes_facts =
-            session.has_person && !search.is_idle() && entity.is_none_or(|entity| entity.kind() != Kind::Other);
+        // The model cannot tell one part of a name from another, so it would undo a rule that keeps given names.
+        let is_kept_name = routes.keeps_entity && entity.is_some_and(|entity| entity.kind().is_name());
+        let search = search_for(session, &routes.spans, &header, is_kept_name);
+        let is_passage = is_prose && session.may_have_passages && search.guesses_names();
+        let takes_facts = is_passage
+            || session.has_person && !search.is_idle() && entity.is_none_or(|entity| entity.kind() != Kind::Other);
+        let side = Side::of(own_name)
+            .filter(|&side| !session.sought.is_empty() && (side == Side::Value || session.may_have_pairs_at(&name)));
         let in_use = || {
             routes
                 .whole
@@ -133,13 +143,14 @@ impl Field {
                 .copied()
                 .filter(|_| routes.is_closed && routes.whole.len() == 1 && !routes.keeps && !routes.may_be_allowed),
             drops_rest: routes.drops_rest,
-            name_search: search_for(session, &routes.name_spans, &header),
+            name_search: search_for(session, &routes.name_spans, &header, false),
             is_by_entity: !routes.whole.is_empty()
                 && !routes.drops_rest
                 && routes.whole.iter().all(|whole| whole.by_entity && !plan.rules[whole.index].does(&Action::Drop)),
             parent: parent.cloned(),
             is_only_scanned: plan.outside_detectors.is_empty()
                 && routes.whole.is_empty()
+                && side != Some(Side::Value)
                 && !routes.drops_rest
                 && !has_rules_within,
             enters_json: has_rules_within || !search.is_idle(),
@@ -149,6 +160,9 @@ impl Field {
                 RecordFacts::helps_to_find(entity) && session.sought.contains(entity) && !routes.keeps
             }),
             takes_facts,
+            is_passage,
+            side,
+            spares_row_numbers: judgement.is_some_and(|judgement| judgement.spares_row_numbers),
             is_memorable: !in_use().any(Rule::reads_record),
             repeats: repeats
                 || entity.is_some_and(|entity| matches!(entity.kind(), Kind::GivenName | Kind::FamilyName)),
@@ -196,9 +210,13 @@ impl Field {
                                 || !self.search.is_idle()
                                 || rule.fields.iter().any(|pattern| pattern.reaches_into(&self.path)))
                     }),
-            watched: !self.slots.is_empty() || self.fact.is_some() || session.reads_whole_record,
+            watched: !self.slots.is_empty()
+                || self.fact.is_some()
+                || self.is_passage
+                || self.side.is_some()
+                || session.reads_whole_record,
             reads_record: !self.is_memorable,
-            text_reads_record: self.takes_facts,
+            text_reads_record: self.takes_facts || self.side == Some(Side::Value),
             renames: false,
             has_rule: routes.is_named || plan.otherwise == Otherwise::Keep,
             becomes_text: plan.is_dry && !self.search.is_idle() || settled().any(gives_text),
@@ -216,22 +234,21 @@ impl Field {
         gives_text.then_some((self.direct?, action, step.keying))
     }
 
-    /// Whether a value of a personal column only says that there is none. A fake for `n/a` would invent a person.
+    /// Whether a value of a personal column only says that there is none, or is a row's number.
+    /// A fake for `n/a` would invent a person.
     #[inline(always)]
     pub fn is_missing(&self, text: &str) -> bool {
         // "Nan" and "Na" are names, and any word may be a password.
         let may_be_a_word = || {
             self.entity.is_some_and(|entity| {
-                matches!(
-                    entity.kind(),
-                    Kind::FullName | Kind::GivenName | Kind::FamilyName | Kind::Password | Kind::Username
-                )
+                entity.kind().is_name() || matches!(entity.kind(), Kind::Password | Kind::Username)
             })
         };
+        let is_placeholder =
+            || is_placeholder(text) && !(text.bytes().all(|byte| byte.is_ascii_alphabetic()) && may_be_a_word());
         text.len() <= LONGEST_PLACEHOLDER
             && self.is_by_entity
-            && is_placeholder(text)
-            && !(text.bytes().all(|byte| byte.is_ascii_alphabetic()) && may_be_a_word())
+            && (is_placeholder() || self.spares_row_numbers && is_row_number(text))
     }
 
     /// With the personal data in each key masked.
@@ -250,8 +267,8 @@ impl Field {
 
     /// Whether one look shows that no rule can bear on a value.
     #[inline(always)]
-    pub fn passes_over(&self, text: &str) -> bool {
-        if self.is_only_scanned { self.search.passes_over(text) } else { self.is_missing(text) }
+    pub fn passes_over(&self, text: &str, facts: &RecordFacts) -> bool {
+        if self.is_only_scanned { self.search.passes_over(text, facts) } else { self.is_missing(text) }
     }
 
     pub fn is_changed_whole(&self, plan: &Plan) -> bool {
@@ -268,6 +285,8 @@ struct Routes {
     is_closed: bool,
     /// And it is `keep`.
     keeps: bool,
+    /// A rule keeps the column's entity, but it is still scanned for others.
+    keeps_entity: bool,
     may_be_allowed: bool,
     is_named: bool,
     drops_rest: bool,
@@ -320,7 +339,10 @@ impl Routes {
             match column {
                 Some(_)
                     if keeps && rule.found_in != FoundIn::Columns && rule.when.is_empty()
-                        || routes.spans.iter().any(is_kept) => {}
+                        || routes.spans.iter().any(is_kept) =>
+                {
+                    routes.keeps_entity = true
+                }
                 Some(Judgement { by_name, .. }) => {
                     routes.whole.push(WholeRule { index, by_entity: true, if_resembling: !by_name });
                     routes.may_be_allowed =
@@ -345,9 +367,12 @@ impl Routes {
 
 /// What the rules would change if it were found. A rule on whole fields, which covers the keys
 /// within them too, stands for all personal data there.
-fn search_for(session: &Session, rules: &[usize], header: &crate::detect::Header) -> Search {
+fn search_for(session: &Session, rules: &[usize], header: &detect::Header, keeps_names: bool) -> Search {
     let plan = &session.policy.plan;
     let (mut wanted, mut kept, mut named) = (EntitySet::default(), EntitySet::default(), EntitySet::default());
+    if keeps_names {
+        kept = Entity::built_in().map(|(entity, _)| entity).filter(|entity| entity.kind().is_name()).collect();
+    }
     for rule in rules.iter().map(|&index| &plan.rules[index]) {
         let entities = rule.entities.unwrap_or(plan.personal).without(&kept);
         match (rule.does(&Action::Keep), rule.when.is_empty()) {

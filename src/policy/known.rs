@@ -21,6 +21,7 @@ const PATIENCE: u32 = 8 << 10;
 
 pub(super) struct Known<'p> {
     pub field: Rc<Field>,
+    pub parent: FieldId,
     pub uniform: Option<Uniform<'p>>,
     pub children: HashMap<Box<str>, FieldId>,
     pub tally: Tally,
@@ -33,11 +34,12 @@ pub(super) struct Known<'p> {
 }
 
 impl<'p> Known<'p> {
-    pub fn new(field: Field, is_name_personal: bool, policy: &'p Policy) -> Self {
+    pub fn new(field: Field, parent: FieldId, is_name_personal: bool, policy: &'p Policy) -> Self {
         let (children, tally, masked_name, memory, column) = Default::default();
         Self {
             uniform: Uniform::of(&field, policy),
             field: Rc::new(field),
+            parent,
             children,
             tally,
             is_name_personal,

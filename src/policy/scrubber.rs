@@ -7,6 +7,7 @@ use super::field::{Field, WholeRule};
 use super::file::FoundIn;
 use super::known::{Known, Memory};
 use super::plan::{Does, Plan};
+use super::record::Clues;
 use super::row::Row;
 use super::session::{Session, whole_name};
 use super::tally::{Change, Listing};
@@ -17,7 +18,7 @@ use crate::base::fault::{Cause, Fault};
 use crate::base::safe_name::SafeName;
 use crate::base::value::{Basis, Edits, Reason, Type, Value, Verdict, is_json_number};
 use crate::detect::columns::resemble;
-use crate::detect::{self, Finding, RecordFacts};
+use crate::detect::{self, Finding};
 use crate::format::json::ValueEditor;
 use crate::format::{Editor, FieldId, Handling};
 
@@ -44,7 +45,7 @@ pub struct Scrubber<'s> {
     fields: Vec<Known<'s>>,
     actors: Vec<Actor<'s>>,
     row: Row,
-    facts: RecordFacts,
+    clues: Clues,
     /// Set if the policy has outside detectors.
     consulting: Option<Consulting>,
     found: Vec<Finding>,
@@ -52,8 +53,12 @@ pub struct Scrubber<'s> {
     embedded: Vec<Option<Box<ValueEditor>>>,
     depth: usize,
     remembered: usize,
+    /// Results that their column could not hold.
+    unfit: u64,
     record: u64,
     listing: Listing,
+    /// Values that stay are neither listed nor rehearsed.
+    is_plain_pass: bool,
     pub changes: Vec<Change>,
 }
 
@@ -65,23 +70,25 @@ impl<'s> Scrubber<'s> {
             fields: Vec::new(),
             actors: session.policy.secrets.iter().map(Actor::new).collect(),
             row: Row::default(),
-            facts: RecordFacts::default(),
+            clues: Clues::default(),
             consulting: (!session.policy.plan.outside_detectors.is_empty()).then(Consulting::default),
             found: Vec::new(),
             embedded: (0..MAX_EMBEDDING).map(|_| None).collect(),
             depth: 0,
             remembered: 0,
+            unfit: 0,
             record: 0,
             listing,
+            is_plain_pass: !matches!(listing, Listing::Values(_)) && session.policy.plan.outside_detectors.is_empty(),
             changes: Vec::new(),
         };
-        scrubber.add(Field::new(session, None, String::new(), ""), false);
+        scrubber.add(Field::new(session, None, String::new(), ""), FieldId::ROOT, false);
         scrubber
     }
 
-    fn add(&mut self, field: Field, is_name_personal: bool) -> FieldId {
+    fn add(&mut self, field: Field, parent: FieldId, is_name_personal: bool) -> FieldId {
         let (id, repeats) = (FieldId(self.fields.len() as u32), field.repeats);
-        self.fields.push(Known::new(field, is_name_personal, self.session.policy));
+        self.fields.push(Known::new(field, parent, is_name_personal, self.session.policy));
         if repeats {
             self.expect_repeats(id);
         }
@@ -112,6 +119,7 @@ impl<'s> Scrubber<'s> {
 
     /// Moves what has been counted so far into `counts`.
     pub fn move_counts(&mut self, counts: &mut Counts) {
+        counts.unreadable_values += std::mem::take(&mut self.unfit);
         for known in &mut self.fields {
             let name = SafeName::trusted(known.masked_name()).to_string();
             let Known { field, tally, .. } = known;
@@ -188,9 +196,7 @@ impl<'s> Scrubber<'s> {
     #[inline]
     fn find_facts(&mut self, field: &Field, value: Value) {
         self.found.clear();
-        if field.takes_facts && value.of_type == Type::Text {
-            self.facts.find(value.text, &field.search, &mut self.found);
-        }
+        self.clues.find(field, value, &self.fields, self.session, &mut self.found);
     }
 
     /// Nothing if the text is not JSON after all.
@@ -205,7 +211,7 @@ impl<'s> Scrubber<'s> {
             editor.tape.read(text, start, MAX_EMBEDDED_DEPTH).is_ok_and(|end| end == text.trim_ascii_end().len());
         self.depth += 1;
         let stays = is_json.then(|| {
-            editor.name_fields(text, id, self, false);
+            editor.name_fields(text, id, self);
             editor.edit(text, self, edits)
         });
         self.depth -= 1;
@@ -253,6 +259,10 @@ impl<'s> Scrubber<'s> {
                 Verdict::Text | Verdict::Typed if decoded.is_some() => {
                     let new = edits.text.split_off(start);
                     edits.text.extend(utf8_percent_encode(&new, URL_SAFE));
+                }
+                Verdict::Text | Verdict::Typed if !takes_value && is_form_encoded(written) => {
+                    let new = edits.text.split_off(start);
+                    edits.text.push_str(&new.replace(' ', "+"));
                 }
                 Verdict::Text | Verdict::Typed if !takes_value => {}
                 _ => {
@@ -364,6 +374,34 @@ impl<'s> Scrubber<'s> {
         Ok(verdict)
     }
 
+    /// Kept apart from [`Editor::edit`], so that a value which is passed over pays for none of it.
+    #[inline(never)]
+    fn edit_and_count(
+        &mut self,
+        id: FieldId,
+        value: Value,
+        is_passed_over: bool,
+        edits: &mut Edits,
+    ) -> Result<Verdict, Fault> {
+        let known = &self.fields[id.index()];
+        let verdict = if is_passed_over {
+            Verdict::Keep
+        } else if let Some(uniform) =
+            known.uniform.as_ref().filter(|_| value.of_type == Type::Text && known.memory.is_none())
+        {
+            uniform.push(value.text, &mut self.actors, &mut edits.text);
+            edits.reason = Some(uniform.reason);
+            Verdict::Text
+        } else {
+            self.decide_or_recall(id, &known.field.clone(), value, edits)?
+        };
+        if self.depth == 0 && !self.is_rehearsing() {
+            self.fields[id.index()].tally.values += 1;
+            self.account(id, value.text, verdict, edits);
+        }
+        Ok(verdict)
+    }
+
     /// Counts a change once, at the outermost value.
     #[inline(always)]
     fn account(&mut self, id: FieldId, text: &str, verdict: Verdict, edits: &Edits) {
@@ -426,6 +464,11 @@ impl<'s> Scrubber<'s> {
     }
 }
 
+/// Whether plus signs stand for spaces, as in `12+Elm+St`.
+fn is_form_encoded(text: &str) -> bool {
+    text.get(1..).is_some_and(|rest| rest.contains('+')) && !text.contains([' ', '@'])
+}
+
 /// The verdict on new text for a value that is to keep its type.
 fn typed(of_type: Type, out: &mut String, start: usize) -> Verdict {
     if of_type == Type::Number {
@@ -455,7 +498,7 @@ impl Editor for Scrubber<'_> {
         let is_name_personal = known.is_name_personal
             || !found.is_empty()
             || !name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-        let id = self.add(field, is_name_personal);
+        let id = self.add(field, parent, is_name_personal);
         self.fields[parent.index()].children.insert(name.into(), id);
         id
     }
@@ -479,19 +522,24 @@ impl Editor for Scrubber<'_> {
     fn start_record(&mut self, number: u64) {
         self.record = number;
         self.row.clear();
-        self.facts.clear();
+        self.clues.clear();
     }
 
     fn observe(&mut self, id: FieldId, value: Option<Value>) {
-        let field = &self.fields[id.index()].field;
+        let Known { field, parent, .. } = &self.fields[id.index()];
+        if let Some(side) = field.side {
+            self.clues.observe_half_of_pair([*parent, id], side, value.map_or("", |value| value.text), self.session);
+        }
+        // JSON within a value is no part of the record that rules see.
+        if self.depth > 0 {
+            return;
+        }
         if self.session.reads_whole_record {
             self.row.add_for_expressions(&field.row_path, value);
         }
         let Some(Value { text, .. }) = value else { return };
         field.slots.iter().for_each(|&slot| self.row.fill(slot, text));
-        if let Some(entity) = field.fact {
-            self.facts.add(entity, text);
-        }
+        self.clues.observe(id, field, text);
     }
 
     fn keeps_record(&mut self) -> bool {
@@ -508,33 +556,27 @@ impl Editor for Scrubber<'_> {
 
     fn edit(&mut self, id: FieldId, value: Value, edits: &mut Edits) -> Result<Verdict, Fault> {
         edits.clear();
-        let known = &self.fields[id.index()];
-        let verdict = if known.field.passes_over(value.text) {
-            Verdict::Keep
-        } else if let Some(uniform) =
-            known.uniform.as_ref().filter(|_| value.of_type == Type::Text && known.memory.is_none())
-        {
-            uniform.push(value.text, &mut self.actors, &mut edits.text);
-            edits.reason = Some(uniform.reason);
-            Verdict::Text
-        } else {
-            self.decide_or_recall(id, &known.field.clone(), value, edits)?
-        };
-        if self.depth == 0 && !self.is_rehearsing() {
-            self.fields[id.index()].tally.values += 1;
-            self.account(id, value.text, verdict, edits);
+        let known = &mut self.fields[id.index()];
+        let is_passed_over = known.field.passes_over(value.text, &self.clues.facts);
+        if is_passed_over && self.is_plain_pass {
+            known.tally.values += u64::from(self.depth == 0);
+            return Ok(Verdict::Keep);
         }
-        Ok(verdict)
+        self.edit_and_count(id, value, is_passed_over, edits)
     }
 
     fn push_uniform(&mut self, id: FieldId, text: &str, out: &mut String) -> bool {
         let known = &self.fields[id.index()];
         let uniform = known.uniform.as_ref().filter(|_| !known.field.is_missing(text));
         match uniform {
-            Some(uniform) => uniform.push(text, &mut self.actors, out),
+            Some(uniform) => uniform.push_soon(text, &mut self.actors, out),
             None => out.push_str(text),
         }
         uniform.is_some()
+    }
+
+    fn settle_uniform(&mut self, out: &mut [u8]) {
+        self.actors.iter_mut().for_each(|actor| actor.settle(out));
     }
 
     fn count_uniform(&mut self, id: FieldId, count: u64) {
@@ -556,7 +598,9 @@ impl Editor for Scrubber<'_> {
             known.field.direct.map_or(known.field.whole.is_empty() && known.field.search.is_quick(), |direct| {
                 self.plan.rules[direct.index].may_do(is_cheap)
             });
-        if known.field.is_memorable && !is_cheap && self.consulting.is_none() {
+        // There are too many dates for their results to stay in the cache.
+        let holds_dates = known.field.entity.is_some_and(|entity| entity.kind() == Kind::BirthDate);
+        if known.field.is_memorable && !is_cheap && !holds_dates && self.consulting.is_none() {
             known.memory.get_or_insert_default();
         }
     }
@@ -567,6 +611,10 @@ impl Editor for Scrubber<'_> {
 
     fn edit_note(&mut self, text: &str, edits: &mut Edits) -> Result<Verdict, Fault> {
         self.edit_outside_values(FieldId::ROOT, text, false, edits)
+    }
+
+    fn count_unfit(&mut self) {
+        self.unfit += u64::from(!self.is_rehearsing());
     }
 
     fn fault(&self, field: FieldId, problem: &'static str) -> Fault {

@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::{HashMap, HashSet};
 
+use super::pairs::Side;
 use super::plan::{Policy, Rule};
 use super::scrubber::Scrubber;
 use super::tally::Listing;
 use crate::action::{Action, Habits, proven_decimal_mark};
 use crate::base::date::WrittenDate;
-use crate::base::entity::{EntitySet, Scope};
+use crate::base::entity::{Entity, EntitySet, Kind, Scope};
 use crate::base::fault::{Cause, Fault};
 use crate::base::safe_name::SafeName;
 use crate::detect::Header;
@@ -26,6 +27,7 @@ pub(super) struct Judged {
     pub habits: Habits,
     pub repeats: bool,
     pub is_id: bool,
+    pub is_prose: bool,
 }
 
 pub struct Session<'p> {
@@ -34,6 +36,10 @@ pub struct Session<'p> {
     columns: HashMap<String, Judged>,
     /// Some column says who each record is about.
     pub(super) has_person: bool,
+    /// A record may have several passages of free text.
+    pub(super) may_have_passages: bool,
+    /// Some column is called `value` or the like.
+    has_pairs: bool,
     pub(super) records_path: Vec<String>,
     /// The entities that some rule looks for in text.
     pub(super) sought: EntitySet,
@@ -63,6 +69,8 @@ impl<'p> Session<'p> {
             policy,
             columns: HashMap::default(),
             has_person: false,
+            may_have_passages: false,
+            has_pairs: sample.fields.iter().any(|field| Side::of(&field.name) == Some(Side::Value)),
             records_path: sample.records_path.iter().flat_map(|key| super::pattern::segments(key)).collect(),
             sought: changing.filter_map(|rule| rule.entities).fold(EntitySet::default(), |all, more| all.with(&more)),
             reads_whole_record: rules.iter().any(|rule| rule.reads_whole_record()),
@@ -113,6 +121,7 @@ impl<'p> Session<'p> {
                 is_id: distinct > 1
                     && distinct == values.len()
                     && values.iter().all(|value| !value.contains([' ', '.'])),
+                is_prose: values.iter().filter(|value| value.matches(' ').nth(1).is_some()).count() * 3 > values.len(),
                 ..Judged::default()
             };
             let column = self.column(&sample.fields[field.parent.index()].name, &field.name, &values);
@@ -128,7 +137,9 @@ impl<'p> Session<'p> {
             .columns
             .values()
             .filter_map(|judged| judged.judgement)
-            .any(|judgement| identifies_person(judgement.entity));
+            .any(|judgement| identifies_person(judgement.entity) && !judgement.is_doubtful());
+        self.may_have_passages =
+            !sample.is_complete || self.columns.values().filter(|judged| judged.is_prose).count() > 1;
     }
 
     fn column(&self, parent: &str, name: &str, values: &[&str]) -> Option<Column> {
@@ -160,6 +171,18 @@ impl<'p> Session<'p> {
         self.columns.get(whole_name).cloned().unwrap_or_else(|| Judged::default().with(self.column(parent, name, &[])))
     }
 
+    /// Whether a label in this field may have a value beside it. Fields that are met late may have anything.
+    pub(super) fn may_have_pairs_at(&self, whole_name: &str) -> bool {
+        self.has_pairs || !self.columns.contains_key(whole_name)
+    }
+
+    /// What a value under this label is, if it looks the part.
+    pub(super) fn entity_for_label(&self, label: &str) -> Option<Entity> {
+        let Judgement { entity, by_name, .. } = self.column("", label, &[])?.judgement?;
+        // Any word looks like these.
+        (by_name || !matches!(entity.kind(), Kind::Username | Kind::Other)).then_some(entity)
+    }
+
     /// A scrubber that knows the sample's fields, under the same numbers.
     fn with_fields_of(&self, sample: &Sample) -> Scrubber<'_> {
         let mut scrubber = Scrubber::new(self, Listing::Nothing);
@@ -172,7 +195,9 @@ impl<'p> Session<'p> {
         let scrubber = self.with_fields_of(sample);
         let describe = |index| {
             let field = scrubber.known(FieldId(index));
-            let entity = field.entity.filter(|entity| {
+            let is_doubtful =
+                self.columns.get(&field.name).and_then(|judged| judged.judgement).is_some_and(Judgement::is_doubtful);
+            let entity = field.entity.filter(|_| !is_doubtful).filter(|entity| {
                 entity.spec().scope == Scope::Always || entity.spec().scope == Scope::WithPerson && self.has_person
             })?;
             let plan = &self.policy.plan;
@@ -245,7 +270,12 @@ impl<'p> Session<'p> {
 
 impl Judged {
     fn with(self, column: Option<Column>) -> Self {
-        column.map_or(self.clone(), |Column { header, judgement, .. }| Self { header, judgement, ..self })
+        column.map_or(self.clone(), |Column { header, judgement, .. }| Self {
+            header,
+            judgement,
+            is_prose: self.is_prose && judgement.is_none(),
+            ..self
+        })
     }
 }
 

@@ -35,4 +35,10 @@ impl<'p> Uniform<'p> {
     pub fn push(&self, text: &str, actors: &mut [Actor], out: &mut String) {
         actors[self.keying].apply(self.action, &Subject { value: Value::text(text), ..self.subject }, out);
     }
+
+    /// The same, but not final until the actors settle.
+    #[inline(always)]
+    pub fn push_soon(&self, text: &str, actors: &mut [Actor], out: &mut String) {
+        actors[self.keying].apply_soon(self.action, &Subject { value: Value::text(text), ..self.subject }, out);
+    }
 }

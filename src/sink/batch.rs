@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, watch};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -22,6 +23,7 @@ use crate::base::fault::{Cause, Fault};
 use crate::base::limits::{DEEPEST_NESTING, Limits};
 use crate::base::safe_name::SafeName;
 use crate::engine::{self, Output, Plumbing, Shape, Threads};
+use crate::format::convert::Columns;
 use crate::format::{Format, json};
 use crate::store::aws::Retries;
 use crate::store::{Condition, Metadata, StoreError, WriteOptions, blocking};
@@ -33,6 +35,8 @@ const MAX_FILES: usize = 256;
 const MAX_OPEN_BATCHES: usize = 10_000;
 /// While this many closed batches are not yet stored, no records are taken.
 const MAX_CLOSED: usize = 32;
+/// How long a batch waits for its destination to come back, before its messages are given back.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(900);
 const BLOCK_BYTES: usize = 1 << 20;
 const TIME_METADATA: &str = "scrubline-event-time";
 
@@ -172,13 +176,15 @@ pub struct Batch {
     uploads: TaskTracker,
     /// Batches that could not be stored.
     pub failures: AtomicU64,
+    /// Set where outages are waited out, until it is cancelled.
+    pub patient_until: OnceLock<CancellationToken>,
     runtime: Handle,
     itself: Weak<Self>,
 }
 
 impl Batch {
     pub fn new(destination: Destination, settings: BatchSettings, budget: Arc<BatchBudget>) -> Arc<Self> {
-        let (open, next_number, uploads, failures) = Default::default();
+        let (open, next_number, uploads, failures, patient_until) = Default::default();
         let (room, runtime) = (Arc::new(Semaphore::new(MAX_CLOSED)), Handle::current());
         Arc::new_cyclic(|itself| Self {
             destination,
@@ -189,6 +195,7 @@ impl Batch {
             room,
             uploads,
             failures,
+            patient_until,
             runtime,
             itself: itself.clone(),
         })
@@ -203,21 +210,36 @@ impl Batch {
         if self.format() == Format::Raw && input == Format::Raw { Shape::default() } else { Shape::RECORD_LINES }
     }
 
+    /// A record that no object can hold must fail its own input, and not a whole batch.
+    fn check_each_fits(&self, lines: &mut SpooledTempFile) -> Result<(), Fault> {
+        let (most_bytes, most_columns) = (self.settings.max_object_bytes, Limits::default().max_columns);
+        // No member of an object is shorter than `"":0,`.
+        let is_table = matches!(self.format(), Format::Csv | Format::Tsv | Format::Parquet);
+        let least_suspect = if is_table { most_bytes.min(5 * most_columns as u64) } else { most_bytes };
+        if lines.stream_position()? <= least_suspect {
+            return Ok(());
+        }
+        lines.rewind()?;
+        let (mut reader, mut line) = (BufReader::with_capacity(BLOCK_BYTES / 4, lines), Vec::new());
+        while reader.read_until(b'\n', &mut line)? > 0 {
+            if line.len() as u64 > most_bytes {
+                return Err(Fault::limit("a record's size in bytes", "max_object_bytes", most_bytes as usize));
+            }
+            let width = || {
+                Columns::of_lines(&String::from_utf8_lossy(&line), self.format() == Format::Parquet)
+                    .map(|own| own.width())
+            };
+            if line.len() as u64 > least_suspect && width()? > most_columns {
+                return Err(Fault::too_many_columns(most_columns));
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
     /// Adds the records of an input. It blocks.
     pub fn add(&self, Contribution { mut lines, source, format, time }: Contribution) -> Result<Receipt, Fault> {
-        if lines.stream_position()? > self.settings.max_object_bytes {
-            lines.rewind()?;
-            let longest = BufReader::new(&mut lines)
-                .split(b'\n')
-                .try_fold(0, |longest, line| line.map(|line| line.len().max(longest)))?;
-            if longest as u64 >= self.settings.max_object_bytes {
-                return Err(Fault::limit(
-                    "a record's size in bytes",
-                    "max_object_bytes",
-                    self.settings.max_object_bytes as usize,
-                ));
-            }
-        }
+        self.check_each_fits(&mut lines)?;
         self.settings.stamp.column.iter().try_for_each(|column| check_is_free(column, &mut lines))?;
         let size = lines.seek(SeekFrom::End(0))? as usize;
         lines.rewind()?;
@@ -362,7 +384,7 @@ impl Batch {
         let Some(batch) = self.itself.upgrade().filter(|_| open.records > 0) else { return };
         let room = self.room.clone().try_acquire_owned();
         let store = async move {
-            let (_room, _turn) = (room, batch.budget.writers.acquire().await);
+            let _room = room;
             let (stored, records) = (open.stored.clone(), open.records);
             let result = batch.store(open, reason).await;
             if let Err(error) = &result {
@@ -391,15 +413,23 @@ impl Batch {
     async fn store(self: &Arc<Self>, open: Open, reason: &str) -> Result<(), StoreError> {
         let (mut ranges, open) = (Vec::from_iter(std::iter::once(0..open.lines.bytes)), Arc::new(Mutex::new(open)));
         while let Some(range) = ranges.pop() {
-            let (key, mut failures) = (self.name(&open.lock().folder), 0);
+            let (mut key, mut failures, started) = (self.name(&open.lock().folder), 0, Instant::now());
             let halves = loop {
+                let patience = self.patient_until.get().filter(|stop| !stop.is_cancelled());
+                let may_retry =
+                    failures < self.settings.retries.most || patience.is_some() && started.elapsed() < OUTAGE_PATIENCE;
                 match self.store_range(&open, range.clone(), &key, reason).await {
-                    Err(StoreError::Outage(_) | StoreError::Denied(_)) if failures < self.settings.retries.most => {
-                        failures += 1
+                    Err(StoreError::Changed) if may_retry => key = self.name(&open.lock().folder),
+                    Err(error @ (StoreError::Outage(_) | StoreError::Denied(_))) if may_retry => {
+                        if failures == self.settings.retries.most {
+                            tracing::warn!(cause = %error, "waiting for an outage to pass");
+                        }
                     }
                     result => break result?,
                 }
-                tokio::time::sleep(self.settings.retries.wait(failures)).await;
+                failures += 1;
+                let wait = tokio::time::sleep(self.settings.retries.wait(failures).max(Duration::from_millis(10)));
+                patience.cloned().unwrap_or_default().run_until_cancelled(wait).await;
             };
             ranges.extend(halves.into_iter().flatten().rev());
         }
@@ -429,6 +459,7 @@ impl Batch {
         key: &str,
         reason: &str,
     ) -> Result<Option<[Range<u64>; 2]>, StoreError> {
+        let _turn = self.budget.writers.acquire().await;
         let (batch, shared, own_key) = (self.clone(), open.clone(), key.to_owned());
         let (output, encoded) = blocking(move || batch.encode(&mut shared.lock(), range, &own_key)).await?;
         let records = match encoded {
@@ -440,8 +471,9 @@ impl Batch {
         };
         let (manifest, bytes) = (output.manifest(key, records, &open.lock().sources), output.size);
         match output.staged.commit().await {
-            // Nobody else has this name, so it is an earlier try of ours that got through.
-            Ok(_) | Err(StoreError::Changed) => {}
+            // Nobody else has this name, so it is an earlier try of ours that got through, or is still trying.
+            Err(StoreError::Changed) if self.destination.store.head(key).await.is_ok() => {}
+            Ok(_) => {}
             Err(error) => return Err(error),
         }
         if let Some(manifest) = manifest {

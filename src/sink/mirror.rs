@@ -1,5 +1,7 @@
 //! The mirror sink: each input becomes one object, under a key that follows from its own.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::manifest::{MANIFESTS, Measured, REPORTS, Source};
@@ -14,6 +16,10 @@ use crate::store::{Committed, Condition, Info, Metadata, StoreError, WriteOption
 const SOURCE_VERSION: &str = "scrubline-source-version";
 /// What the key lost on its way: it tells `a.csv` from `a.csv.gz`, and holds no personal data.
 const SOURCE_SUFFIX: &str = "scrubline-source-suffix";
+/// A keyed digest of the part of the key that became a token. It tells `Ann@…` from `ann@…`.
+const SOURCE_SPELLING: &str = "scrubline-source-spelling";
+/// A digest of the source's name in the pipeline.
+const SOURCE_NAME: &str = "scrubline-source-name";
 const FINGERPRINT: &str = "scrubline-fingerprint";
 const KEY_ID: &str = "scrubline-key-id";
 
@@ -39,6 +45,30 @@ pub struct Provenance {
     pub shape: Shape,
     suffix: String,
     fingerprint: String,
+    pub claim: Claim,
+}
+
+/// What tells an input from others whose copies would get the same key, besides its suffix.
+#[derive(Clone, Default)]
+pub struct Claim {
+    /// With the id of the key that it was made under.
+    pub spelling: Option<(String, String)>,
+    pub sources: Arc<SourceNames>,
+}
+
+/// The name of one source in a pipeline, and those of the others.
+#[derive(Default)]
+pub struct SourceNames {
+    own: Option<String>,
+    others: Vec<(String, String)>,
+}
+
+impl SourceNames {
+    pub fn new<'a>(own: &str, all: impl Iterator<Item = &'a str>) -> Self {
+        let digest = |name: &str| blake3::hash(name.as_bytes()).to_hex()[..16].to_owned();
+        let others = all.filter(|name| *name != own).map(|name| (digest(name), name.to_owned())).collect();
+        Self { own: Some(digest(own)), others }
+    }
 }
 
 /// What is at the destination before a write.
@@ -88,15 +118,13 @@ impl Mirror {
         settings.update(fingerprint).update(format!("{shape:?} {} {storage_settings}", self.keeps_codec).as_bytes());
         let mut fingerprint = String::new();
         push_hex(&settings.finalize().as_bytes()[..16], &mut fingerprint);
-        match self.naming {
-            Naming::Fixed => Provenance { key: prefix.clone(), shape: *shape, suffix: String::new(), fingerprint },
-            Naming::Swapped => Provenance {
-                key: swap_prefix(&name, source_prefix, prefix),
-                shape: Shape { codec, ..*shape },
-                suffix: key[stem.len()..].into(),
-                fingerprint,
-            },
-        }
+        let (key, shape, suffix) = match self.naming {
+            Naming::Fixed => (prefix.clone(), *shape, ""),
+            Naming::Swapped => {
+                (swap_prefix(&name, source_prefix, prefix), Shape { codec, ..*shape }, &key[stem.len()..])
+            }
+        };
+        Provenance { key, shape, suffix: suffix.into(), fingerprint, claim: Claim::default() }
     }
 
     pub async fn existing(&self, provenance: &Provenance) -> Result<Existing, StoreError> {
@@ -108,11 +136,12 @@ impl Mirror {
             ));
         }
         match self.destination.store.head(&provenance.key).await {
-            Ok(info) if provenance.is_rival(&info) => Err(StoreError::Refused(format!(
-                "its destination is taken by the source of the same name that ends in `{}`; rename one, or delete the destination",
-                info.metadata.get(SOURCE_SUFFIX).map_or("", |suffix| suffix.trim_matches('\''))
-            ))),
-            Ok(info) => Ok(Existing::Object(info)),
+            Ok(info) => match provenance.rival(&info) {
+                Some(rival) => Err(StoreError::Refused(format!(
+                    "its destination is taken by {rival}; rename one, or delete the destination"
+                ))),
+                None => Ok(Existing::Object(info)),
+            },
             Err(StoreError::NotFound) => Ok(Existing::Nothing),
             Err(StoreError::Denied(_)) => Ok(Existing::Unknown),
             Err(error) => Err(error),
@@ -190,7 +219,7 @@ impl Mirror {
     pub async fn remove(&self, provenance: &Provenance) -> Result<bool, StoreError> {
         let store = &self.destination.store;
         let is_there = match store.head(&provenance.key).await {
-            Ok(info) if provenance.is_rival(&info) => return Ok(false),
+            Ok(info) if provenance.rival(&info).is_some() => return Ok(false),
             Err(StoreError::NotFound) => false,
             other => other.map(|_| true)?,
         };
@@ -207,8 +236,23 @@ impl Provenance {
         format!("'{}'", self.suffix)
     }
 
-    fn is_rival(&self, existing: &Info) -> bool {
-        existing.metadata.get(SOURCE_SUFFIX).is_some_and(|suffix| *suffix != self.quoted_suffix())
+    /// Describes the other input that an object was made from, if it was.
+    fn rival(&self, existing: &Info) -> Option<String> {
+        let stored = |name| existing.metadata.get(name);
+        let by_source = || {
+            let (_, name) = self.claim.sources.others.iter().find(|(digest, _)| Some(digest) == stored(SOURCE_NAME))?;
+            Some(format!("an object of the source `{name}`"))
+        };
+        let by_suffix = || {
+            let suffix = stored(SOURCE_SUFFIX).filter(|suffix| **suffix != self.quoted_suffix())?;
+            Some(format!("the source of the same name that ends in `{}`", suffix.trim_matches('\'')))
+        };
+        let by_spelling = || {
+            let (spelling, key_id) = self.claim.spelling.as_ref()?;
+            (stored(KEY_ID)? == key_id && stored(SOURCE_SPELLING)? != spelling)
+                .then(|| "a source whose key spells the same personal data in another way".into())
+        };
+        by_source().or_else(by_suffix).or_else(by_spelling)
     }
 
     fn metadata(&self, source: &Source) -> Metadata {
@@ -218,14 +262,14 @@ impl Provenance {
             (FINGERPRINT, self.fingerprint.clone()),
             (KEY_ID, source.key_id.clone()),
         ];
-        pairs.into_iter().map(|(name, value)| (name.into(), value)).collect()
+        let spelling = self.claim.spelling.clone().map(|(spelling, _)| (SOURCE_SPELLING, spelling));
+        let source_name = self.claim.sources.own.clone().map(|digest| (SOURCE_NAME, digest));
+        pairs.into_iter().chain(spelling).chain(source_name).map(|(name, value)| (name.into(), value)).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
     use crate::store::Stdio;
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use batch::{Batch, BatchBudget, BatchSettings, Contribution, Receipt, Stamp};
 pub use folder::{FolderPattern, Partitioning};
-pub use mirror::{Existing, Mirror, Naming, Provenance};
+pub use mirror::{Claim, Existing, Mirror, Naming, Provenance, SourceNames};
 
 use crate::engine::Shape;
 use crate::format::Format;

@@ -11,6 +11,7 @@ use aws_sdk_s3::config::http::HttpResponse;
 use aws_sdk_s3::config::{Credentials, SharedCredentialsProvider};
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use super::StoreError;
 
@@ -76,6 +77,8 @@ impl Retries {
 #[derive(Default)]
 pub struct Aws {
     loaded: Mutex<Vec<(Identity, SdkConfig)>>,
+    /// Ends the reads that threads are waiting for.
+    pub cancel: CancellationToken,
 }
 
 impl Aws {
@@ -93,9 +96,7 @@ impl Aws {
             .with_initial_backoff(settings.retries.first_wait);
         base.to_builder().region(region(settings, &base)).retry_config(retries).build()
     }
-}
 
-impl Aws {
     /// The ARN of whoever makes the requests.
     pub async fn caller(&self, settings: &ClientSettings) -> Result<String, StoreError> {
         let answer = aws_sdk_sts::Client::new(&self.config(settings).await).get_caller_identity().send().await;

@@ -64,6 +64,7 @@ fn info(key: &str, path: &Path, metadata: &fs::Metadata) -> Result<Info, StoreEr
         key: key.into(),
         size: metadata.len(),
         version: if metadata.is_file() { version(metadata) } else { String::new() },
+        version_id: None,
         metadata: stored.unwrap_or_default(),
     })
 }
@@ -74,10 +75,16 @@ fn walk(folder: &Path, above: &str, prefix: &str, found: &mut Vec<Info>) -> Resu
         let entry = entry?;
         let key = format!("{above}{}", entry.file_name().to_string_lossy());
         if entry.file_type()?.is_dir() {
-            let inside = key + "/";
+            let inside = format!("{key}/");
             if inside.starts_with(prefix) || prefix.starts_with(&inside) {
-                walk(&entry.path(), &inside, prefix, found)
-                    .or_else(|error| if entry.path().exists() { Err(error) } else { Ok(()) })?;
+                match walk(&entry.path(), &inside, prefix, found) {
+                    // It is listed as an object, which then fails by name and holds up no other.
+                    Err(StoreError::Denied(_)) if key.starts_with(prefix) => {
+                        found.push(Info { key, ..Info::default() })
+                    }
+                    Err(error) if entry.path().exists() => return Err(error),
+                    _ => {}
+                }
             }
         } else if let Some(metadata) =
             fs::metadata(entry.path()).ok().filter(|metadata| metadata.is_file() && key.starts_with(prefix))

@@ -50,6 +50,9 @@ pub struct Bucket {
     pub weather: Arc<Weather>,
     /// Some stores accept conditions and ignore them.
     pub ignores_conditions: bool,
+    /// So many writes are refused as conflicts, although nothing is in their way.
+    pub conflicts: Mutex<u32>,
+    pub forbidden_key: Option<&'static str>,
     pub objects: Mutex<BTreeMap<String, (Info, Bytes)>>,
     /// Every object that was ever stored.
     pub history: Mutex<Vec<(String, Bytes)>>,
@@ -59,8 +62,21 @@ pub struct Bucket {
 #[derive(Clone, Default)]
 pub struct MemoryStore(pub Arc<Bucket>);
 
+/// A version's id is its tag.
+fn describe(key: &str, body: &[u8]) -> Info {
+    let version = blake3::hash(body).to_hex().to_string();
+    Info { key: key.into(), size: body.len() as u64, version_id: Some(version.clone()), version, ..Info::default() }
+}
+
 impl Bucket {
     pub fn insert(&self, key: &str, body: Bytes, options: &WriteOptions) -> Result<(), StoreError> {
+        if let left @ 1.. = &mut *self.conflicts.lock() {
+            *left -= 1;
+            return Err(StoreError::Changed);
+        }
+        if self.forbidden_key == Some(key) {
+            return Err(StoreError::Denied("forbidden".into()));
+        }
         let mut objects = self.objects.lock();
         let current = objects.get(key).map(|(info, _)| &info.version);
         match &options.condition {
@@ -69,14 +85,7 @@ impl Bucket {
             Condition::Version(expected) if current != Some(expected) => return Err(StoreError::Changed),
             _ => {}
         }
-        let version = blake3::hash(&body).to_hex().to_string();
-        objects.insert(
-            key.into(),
-            (
-                Info { key: key.into(), size: body.len() as u64, version, metadata: options.metadata.clone() },
-                body.clone(),
-            ),
-        );
+        objects.insert(key.into(), (Info { metadata: options.metadata.clone(), ..describe(key, &body) }, body.clone()));
         self.history.lock().push((key.into(), body));
         Ok(())
     }
@@ -92,8 +101,18 @@ impl Store for MemoryStore {
         format!("memory/{key}")
     }
 
-    async fn get(&self, key: &str, _: Option<&str>) -> Result<Object, StoreError> {
-        let (info, body) = self.0.find(key).await?;
+    async fn get(&self, key: &str, version_id: Option<&str>) -> Result<Object, StoreError> {
+        let (info, body) = match version_id {
+            None => self.0.find(key).await?,
+            Some(id) => {
+                let find = async {
+                    let history = self.0.history.lock();
+                    let mut versions = history.iter().map(|(own, body)| (describe(own, body), body.clone()));
+                    versions.find(|(info, _)| info.key == key && info.version == id).ok_or(StoreError::NotFound)
+                };
+                self.0.weather.request(find).await?
+            }
+        };
         Ok(Object { info, stream: Box::new(body.clone().reader()), ranges: Some(Arc::new(body)) })
     }
 

@@ -82,6 +82,8 @@ pub struct Info {
     pub size: u64,
     /// Differs whenever the content does.
     pub version: String,
+    /// What a versioned bucket calls this version. Only `get` gives it.
+    pub version_id: Option<String>,
     /// A listing leaves it out.
     pub metadata: Metadata,
 }

@@ -15,10 +15,12 @@ use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::{ChecksumAlgorithm, CompletedMultipartUpload, CompletedPart, ServerSideEncryption};
 use bytes::{Buf, Bytes};
 use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 
 use super::aws::{self, ATTEMPT_TIME, Aws, ClientSettings, Retries, sort};
 use super::upload::{FIRST_PART_BYTES, PartBudget, Parts, StoredPart, Upload};
 use super::{Condition, Info, Object, Page, Staged, Store, StoreError, WriteOptions};
+use crate::base::fault::{Cause, Fault};
 use crate::base::ranges::Ranges;
 
 const MAX_KEY_BYTES: usize = 1024;
@@ -59,6 +61,7 @@ struct Bucket {
     writing: WriteSettings,
     retries: Retries,
     budget: PartBudget,
+    cancel: CancellationToken,
     /// Set once the store has refused a conditional write as such.
     lacks_conditions: AtomicBool,
 }
@@ -90,6 +93,7 @@ impl S3Store {
             writing,
             retries: settings.retries,
             budget,
+            cancel: aws.cancel.clone(),
             lacks_conditions: AtomicBool::new(false),
         }))
     }
@@ -139,8 +143,13 @@ impl Store for S3Store {
             .content_length
             .and_then(|size| size.try_into().ok())
             .ok_or(StoreError::Outage("GetObject: the answer has no length".into()))?;
-        let info =
-            Info { key: key.into(), size, version: version(output.e_tag()), metadata: metadata(output.metadata) };
+        let info = Info {
+            key: key.into(),
+            size,
+            version: version(output.e_tag()),
+            version_id: output.version_id,
+            metadata: metadata(output.metadata),
+        };
         let pinned = Arc::new(Pinned {
             bucket: self.0.clone(),
             info: info.clone(),
@@ -161,6 +170,7 @@ impl Store for S3Store {
                 key: key.into(),
                 size: output.content_length.unwrap_or(0).unsigned_abs(),
                 version: version(output.e_tag()),
+                version_id: None,
                 metadata: metadata(output.metadata),
             }),
             // An answer to HEAD has no body, so a missing bucket looks the same. The write that follows tells.
@@ -220,6 +230,14 @@ struct Pinned {
 }
 
 impl Pinned {
+    /// Blocks, but not past the moment when the process gives up its work.
+    fn wait_for(&self, read: impl Future<Output = Result<Bytes, StoreError>>) -> io::Result<Bytes> {
+        Ok(self
+            .runtime
+            .block_on(self.bucket.cancel.run_until_cancelled(read))
+            .ok_or(Fault::from(Cause::Cancelled))??)
+    }
+
     async fn open(&self, range: &Range<u64>) -> Result<GetObjectOutput, StoreError> {
         let request = self
             .bucket
@@ -250,9 +268,7 @@ impl Ranges for Arc<Pinned> {
     }
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
-        Ok(self
-            .runtime
-            .block_on(Body { object: self.clone(), left: range, stream: None, piece: Bytes::new() }.collect())?)
+        self.wait_for(Body { object: self.clone(), left: range, stream: None, piece: Bytes::new() }.collect())
     }
 }
 
@@ -314,7 +330,7 @@ impl Body {
 impl Read for Body {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.piece.is_empty() {
-            self.piece = self.object.runtime.clone().block_on(self.next_piece())?;
+            self.piece = self.object.clone().wait_for(self.next_piece())?;
         }
         let count = buffer.len().min(self.piece.len());
         self.piece.copy_to_slice(&mut buffer[..count]);

@@ -82,3 +82,33 @@ fn a_pipeline_may_come_from_stdin_and_a_disabled_sink_writes_nothing() {
     sandbox.run_on("run - --once", &pipeline.replace("name: out,", "name: out, enabled: false,")).ends(0, "0 written");
     sandbox.run_on("run - --once", &pipeline).ends(0, "1 written");
 }
+
+#[test]
+fn inputs_whose_copies_would_share_a_key_never_overwrite_each_other() {
+    let sandbox = Sandbox::with(&[
+        ("in/Ann@corp.test/a.csv", PEOPLE),
+        ("in/ann@corp.test/a.csv", PEOPLE),
+        ("p.yaml", &folder_pipeline("", "transform/redact")),
+    ]);
+    sandbox.run("backfill p.yaml").ends(1, "spells the same personal data in another way");
+    sandbox.run("backfill p.yaml").ends(1, "0 written, 1 skipped");
+
+    let shared_sink = "{version: 1, sinks: [{name: out, type: local, config: {path: out}}],
+        sources: [{name: a, type: local, config: {path: a}}, {name: b, type: local, config: {path: b}}],
+        connectors: [{name: a, source: a, sink: out, model: passthrough}, {name: b, source: b, sink: out, model: passthrough}]}";
+    let sandbox = Sandbox::with(&[("a/x.csv", PEOPLE), ("b/x.csv", REDACTED), ("p.yaml", shared_sink)]);
+    sandbox.run("backfill p.yaml --connector a").ends(0, "1 written");
+    sandbox.run("backfill p.yaml --connector b").ends(1, "taken by an object of the source `a`");
+    assert_eq!(sandbox.read("out/x.csv"), PEOPLE);
+}
+
+#[test]
+fn a_record_that_fits_no_object_fails_only_its_own_input() {
+    let members: Vec<_> = (0..100_001).map(|key| format!("\"{key}\":0")).collect();
+    let sandbox = Sandbox::with(&[
+        ("in/a.csv", PEOPLE),
+        ("in/wide.jsonl", &format!("{{{}}}\n", members.join(","))),
+        ("p.yaml", &folder_pipeline("mode: batch, format: csv", "passthrough")),
+    ]);
+    sandbox.run("run p.yaml --once").ends(1, "1 written, 0 skipped, 1 failed").ends(1, "max_columns");
+}

@@ -180,7 +180,7 @@ fn valid_code(
 pub fn ip(secrets: &Secrets, text: &str, out: &mut String) -> Option<()> {
     let start = out.len();
     match ip_address(text)? {
-        IpAddr::V4(address) => write!(out, "{}", ipv4(secrets, address)?),
+        IpAddr::V4(address) => return ipv4(secrets, address).map(|fake| push_ipv4(fake, out)),
         IpAddr::V6(address) => match address.to_ipv4_mapped() {
             Some(mapped) => write!(out, "{}", ipv4(secrets, mapped)?.to_ipv6_mapped()),
             None => {
@@ -200,6 +200,15 @@ pub fn ip(secrets: &Secrets, text: &str, out: &mut String) -> Option<()> {
         out[start..].make_ascii_uppercase();
     }
     Some(())
+}
+
+/// `write!` would take as long as the fake itself.
+fn push_ipv4(address: Ipv4Addr, out: &mut String) {
+    for octet in address.octets() {
+        let digits = [octet / 100, octet / 10 % 10, octet % 10].map(|digit| char::from(b'0' + digit));
+        out.extend(digits[usize::from(octet < 100) + usize::from(octet < 10)..].iter().chain(&['.']));
+    }
+    out.pop();
 }
 
 /// A public address stays public, and a private one stays in its private range.

@@ -4,13 +4,14 @@
 //! frozen: a change would give stored people new pseudonyms.
 
 mod codes;
+mod lists;
 mod people;
 pub mod phone;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{DateReading, Outcome, Secrets, Subject, dates};
+use super::{DateReading, Outcome, Secrets, Subject, canonical, dates};
 use crate::base::date::read_epoch;
 use crate::base::entity::{Entity, Kind};
 use crate::base::value::Case;
@@ -62,21 +63,22 @@ pub fn write(secrets: &Secrets, subject: &Subject, locale: Locale, scratch: &mut
     let Some(entity) = subject.entity.filter(|&entity| has_fake(entity)) else { return Outcome::NoFake };
     let text = subject.value.text.trim();
     let mut people = people::People { secrets, locale, scratch };
-    match entity.kind() {
+    match canonical::kind_of(entity, text) {
         kind @ (Kind::FullName | Kind::GivenName | Kind::FamilyName) => people.name(text, kind, out),
-        Kind::Email => people.email(text, out),
+        Kind::Email => lists::emails(&mut people, text, out),
         Kind::Username => people.username(text, out),
         Kind::Url => people.url(text, out),
         Kind::Street => people.street(text, out),
+        Kind::BirthDate if text.len() <= 2 => people.day_or_month(text, out),
         Kind::BirthDate | Kind::Date if read_epoch(text).is_some() => {
             return dates::shift(secrets, subject, -3 * 365..=-365, &DateReading::default(), out);
         }
         Kind::BirthDate | Kind::Date => people.date(text, out),
-        Kind::Phone => phone::Phone::read(text).and_then(|phone| phone.push_fake(secrets, out)),
+        Kind::Phone => lists::phones(secrets, text, out),
         Kind::Card => codes::card(secrets, text, out),
         Kind::Ssn => codes::ssn(secrets, text, out),
         Kind::Iban => codes::iban(secrets, text, out),
-        Kind::Ip => codes::ip(secrets, text, out),
+        Kind::Ip => lists::ips(secrets, text, out),
         Kind::Mac => codes::mac(secrets, text, out),
         Kind::Coordinate => codes::coordinates(secrets, text, out),
         _ if entity == CITY => people.named_after_family(text, &["ton", "ville", "field", "burg", "ford", "port"], out),

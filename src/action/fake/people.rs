@@ -51,7 +51,7 @@ static ROLES: LazyLock<HashMap<String, Option<List>>> = LazyLock::new(|| {
     let mut roles = HashMap::default();
     for role in [List::Given, List::Family] {
         for name in LISTS.iter().flat_map(|lists| lists[role as usize].lines()) {
-            let known = roles.entry(name.to_lowercase()).or_insert(Some(role));
+            let known = roles.entry(unaccented(name).collect()).or_insert(Some(role));
             *known = known.filter(|known| *known == role);
         }
     }
@@ -72,8 +72,29 @@ fn lower_letters(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|character| character.is_alphabetic()).flat_map(char::to_lowercase)
 }
 
+/// Two capitals are more likely initials.
+fn is_in_capitals(word: &str) -> bool {
+    word.len() > 2 && Case::of(word) == Case::Upper
+}
+
 fn is_one_of(words: &[&str], word: &str) -> bool {
     words.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// A word's letters in lower case, without the accents that systems and typists often drop.
+fn unaccented(word: &str) -> impl Iterator<Item = char> {
+    let letters = word.chars().flat_map(char::to_lowercase).filter(|letter| !('\u{300}'..'\u{370}').contains(letter));
+    letters.map(|letter| match letter {
+        'à'..='å' => 'a',
+        'ç' => 'c',
+        'è'..='ë' => 'e',
+        'ì'..='ï' => 'i',
+        'ñ' => 'n',
+        'ò'..='ö' => 'o',
+        'ù'..='ü' => 'u',
+        'ß' => 's',
+        other => other,
+    })
 }
 
 /// A word's letters as an e-mail address can hold them.
@@ -81,20 +102,7 @@ fn push_plain(word: &str, out: &mut String) {
     if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
         return push_folded(word, out);
     }
-    for letter in word.chars().flat_map(char::to_lowercase) {
-        out.extend(match letter {
-            'a'..='z' => Some(letter),
-            'à'..='å' => Some('a'),
-            'ç' => Some('c'),
-            'è'..='ë' => Some('e'),
-            'ì'..='ï' => Some('i'),
-            'ñ' => Some('n'),
-            'ò'..='ö' => Some('o'),
-            'ù'..='ü' => Some('u'),
-            'ß' => Some('s'),
-            _ => None,
-        });
-    }
+    out.extend(unaccented(word).filter(char::is_ascii_lowercase));
 }
 
 /// Five bits a character. With the names, ten of them make a clash among ten million a one in a million chance.
@@ -138,6 +146,10 @@ impl People<'_> {
         // `Keller, Maria` puts the family name first. Otherwise it is the last word, with any joined to it.
         let family = match text[..last].find(',') {
             Some(comma) => 0..comma,
+            // So does `KELLER Maria`.
+            None if names().next().is_some_and(is_in_capitals) && Case::of(&text[last..]) == Case::Mixed => {
+                0..names().find(|word| !is_in_capitals(word)).map_or(0, offset)
+            }
             None if names().count() == 1 && (is_single || offset(words().next()?) == last) => 0..0,
             None => text[..last].rfind(' ').map_or(text.len(), |space| space + 1)..text.len(),
         };
@@ -154,7 +166,10 @@ impl People<'_> {
     }
 
     fn name_word(&mut self, word: &str, role: List, out: &mut String) {
-        let mut choices = self.choose(b'n', word);
+        let mut choices = match word.is_ascii() {
+            true => self.choose(b'n', word),
+            false => self.choose(b'n', &unaccented(word).collect::<String>()),
+        };
         let case = Case::of(word);
         let mut letters = self.scratch.chars();
         if let (Some(letter), None, Case::Upper | Case::Lower) = (letters.next(), letters.next(), case) {
@@ -163,7 +178,7 @@ impl People<'_> {
         }
         let names = self.list(ROLES.get(self.scratch.as_str()).copied().flatten().unwrap_or(role));
         let index = choices.below(names.len());
-        let is_original = names[index].len() == self.scratch.len() && names[index].to_lowercase() == *self.scratch;
+        let is_original = unaccented(names[index]).eq(self.scratch.chars());
         case.push(names[(index + usize::from(is_original)) % names.len()], out);
     }
 
@@ -246,6 +261,15 @@ impl People<'_> {
         .ok()?;
         Case::of(text).push(self.scratch, out);
         Some(())
+    }
+
+    /// For a date of birth that is split over columns. The fake is possible in any month.
+    pub fn day_or_month(&mut self, text: &str, out: &mut String) -> Option<()> {
+        let number = text.parse::<u8>().ok().filter(|number| (1..=31).contains(number))?;
+        let (lowest, count) = if number <= 12 { (1, 12) } else { (13, 16) };
+        let step = 1 + self.secrets.choose(b'm', &[number]).below(count - 1);
+        let fake = lowest + (usize::from(number) - lowest + step) % count;
+        write!(out, "{fake:0width$}", width = if text.starts_with('0') { 2 } else { 1 }).ok()
     }
 
     /// One to three years earlier, on another day. `03/04` and `04/03` get fakes that mirror each

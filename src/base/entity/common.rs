@@ -17,13 +17,13 @@ pub const COMMON: &[Spec] = &[
     Spec::new("email_address", Email, "An e-mail address", "Write to [maria@example.com] today.")
         .cues("email emails emailaddress emailaddresses emailaddr emailid mailaddress emailadresse mailadresse courriel adresseemail adressemail correo correoelectronico correioeletronico enderecodeemail mail?"),
     Spec::new("phone_number", Phone, "A telephone or fax number, from any country", "Call [+44 20 7946 0318] today.")
-        .cues("phone phones phonenumber telephone tel telno cellphone mobilephone mobilenumber homephone workphone faxnumber msisdn whatsapp landline contactnumber contactno telefon telefonnummer telefonnr telnr rufnummer handynummer mobilnummer telefax numerodetelephone telefono numerodetelefono telefone celular telemovel \
+        .cues("phone phones phonenumber telephone tel telno cellphone mobilephone mobilenumber homephone workphone faxnumber msisdn whatsapp landline contactnumber contactno telefon telefonnummer telefonnr telnr rufnummer handynummer mobilnummer telefax numerodetelephone telefono numerodetelefono telefone tfno tlf telf celular telemovel \
                mobile? cell? fax? mob? ph? call? calls? called? calling? callback? dial? reach? reached? text? sms? contact? handy? mobil? portable? movil? fone? desk?"),
     Spec::new("street_address", Street, "A street address or post office box", "She lives at [12 Harbour Road] now.")
-        .cues("street streetaddress streetname addressline homeaddress mailingaddress postaladdress billingaddress shippingaddress deliveryaddress residentialaddress strasse anschrift wohnanschrift rue adressepostale calle domicilio endereco logradouro morada rua \
+        .cues("street streetaddress streetname addressline homeaddress mailingaddress postaladdress billingaddress shippingaddress deliveryaddress residentialaddress housenumber hausnummer strasse anschrift wohnanschrift rue adressepostale calle domicilio endereco logradouro morada rua \
                address? addresses? addr? residence? adresse? direccion?"),
     Spec::new("birth_date", BirthDate, "A date of birth", "She was born on [14 March 1985].")
-        .cues("birthdate dateofbirth dob birthday birthdt bday born bornon datebirth geburtsdatum geburtstag geboren geborenam geb gebdatum gebdat datedenaissance datenaissance neele nele fechadenacimiento fechanacimiento nacidoel nacidael datadenascimento datanascimento dtnascimento birth? naissance? nacimiento? nascimento?"),
+        .cues("birthdate dateofbirth dob birthday birthdt bday born bornon datebirth geburtsdatum geburtstag geboren geborenam geb gebdatum gebdat datedenaissance datenaissance neele nele fechadenacimiento fechanacimiento nacidoel nacidael datadenascimento datanascimento dtnascimento dtnasc datanasc fecnac fechanac datenaiss brthdt birthmonth monthofbirth dayofbirth dobmonth dobday fnac? ddn? birth? naissance? nacimiento? nascimento?"),
     Spec::new("username", Username, "A user name or @handle", "Follow [@mkeller85] for more.")
         .cues("username usernames loginname screenname userhandle gamertag twitterhandle samaccountname benutzername nutzername nomdutilisateur nomutilisateur nombredeusuario nombreusuario nomedeusuario login? handle? twitter? instagram? skype? user? usuario? benutzer? identifiant? pseudo?"),
     Spec::new("url", Url, "A web address", "See [https://example.com/u/maria] for more.")
@@ -33,7 +33,7 @@ pub const COMMON: &[Spec] = &[
 
     // Identity documents; `national.rs` has those of single countries.
     Spec::new("national_id", Code, "Any national identity or social insurance number", "National ID: [K48213977]")
-        .cues("nationalid nationalidentity nationalidentification nationalidentitynumber identitycard identitynumber identitydocument idcard governmentid citizenid personalid personalidentitynumber socialinsurance ausweisnummer ausweis cartedidentite cni cedula documentodeidentidad identidade idnumber? identificationnumber? rg?"),
+        .cues("nationalid nationalidentity nationalidentification nationalidentitynumber identitycard identitynumber identitydocument idcard governmentid citizenid personalid personalidentitynumber socialinsurance ausweisnummer ausweis cartedidentite cni cedula documentodeidentidad identidade pis? idnumber? identificationnumber? rg?"),
     Spec::new("tax_id", Code, "Any tax number", "Tax ID: [482-139-771]")
         .cues("taxid taxnumber taxno taxidentification taxpayerid taxpayeridentification taxpayernumber taxreference vatnumber vatid vatno steuernummer ustid tin?"),
     Spec::new("passport_number", Code, "Any passport number", "Passport no. [X4821397]")
@@ -43,17 +43,17 @@ pub const COMMON: &[Spec] = &[
     Spec::new("license_number", Code, "A professional licence or certificate number", "Nursing license number [RN-482139]")
         .cues("licensenumber licencenumber licenseno licenceno certificatenumber certificatelicensenumber registrationnumber permitnumber visanumber barnumber license? licence? certificate?"),
     Spec::new("health_insurance_number", Code, "Any health plan or insurance number", "Health plan number [HP48213977]")
-        .cues("healthplan healthplanid healthplanbeneficiary beneficiarynumber beneficiaryid healthinsurance healthcard healthid insuranceid insurancenumber policynumber policyno subscriberid medicaid versichertennummer versicherungsnummer numerodassure poliza apolice insurance? policy?"),
+        .cues("healthplan healthplanid healthplanbeneficiary beneficiarynumber beneficiaryid healthinsurance healthcard healthid insuranceid insurancenumber policynumber policyno subscriberid medicaid versichertennummer versicherungsnummer numerodassure numerodeutente tarjetasanitaria poliza apolice insurance? policy?"),
     Spec::new("medical_record_number", Code, "A medical record or patient number", "MRN [00482139]")
-        .cues("mrn medicalrecord medicalrecordnumber medicalid patientnumber patientno hospitalnumber chartnumber patientennummer numerodepatient historiaclinica prontuario patientid? recordnumber?"),
+        .cues("mrn medicalrecord medicalrecordnumber medicalid patientnumber patientno hospitalnumber chartnumber patientennummer numerodepatient historiaclinica numerodehistoria prontuario nhc? patientid? recordnumber?"),
 
     // Accounts
     Spec::new("account_number", Code, "A bank or other account number", "Account number [48213977120]")
-        .cues("accountnumber accountno accountnum acctnumber acctno acctnum bankaccount bban checkingaccount savingsaccount loannumber kontonummer numerodecompte numerodecuenta numerodaconta contabancaria account? acct? accountid? konto? compte? cuenta? conta?"),
+        .cues("accountnumber accountno accountnum acctnumber acctno acctnum bankaccount bban checkingaccount savingsaccount loannumber kontonummer numerodecompte numerodecuenta numerodaconta contabancaria ktonr chavepix rib? account? acct? accountid? konto? compte? cuenta? conta?"),
     Spec::new("customer_id", Code, "A customer, member or student number", "Customer ID: [C-482139]")
         .cues("customernumber customerno clientnumber membernumber membershipnumber loyaltynumber loyaltycard frequentflyer studentnumber kundennummer kundennr kdnr mitgliedsnummer matrikelnummer numeroclient numerodeclient numerodecliente customerid? clientid? memberid? membershipid? studentid? userid?"),
     Spec::new("employee_id", Code, "An employee number", "Employee ID: [E48213]")
-        .cues("employeenumber employeeno staffnumber badgenumber payrollnumber personalnummer personalnr persnr mitarbeiternummer matricule numerodeempleado employeeid? empid? staffid? badgeid? badge?"),
+        .cues("employeenumber employeeno staffnumber badgenumber payrollnumber personalnummer personalnr persnr mitarbeiternummer matricule numerodeempleado employeeid? managerid? supervisorid? approverid? reportsto? empid? staffid? badgeid? badge?"),
     Spec::new("case_number", Code, "A court case, application or claim number", "Application no. [48213/09] was lodged.")
         .cues("casenumber caseno docketnumber docketno applicationno applicationnos applicationnumber claimnumber claimno inmatenumber aktenzeichen numerodedossier expediente docket? caseid? claimid?"),
     Spec::new("credit_card_number", Card, "A payment card number", "Paid with [4242 4242 4242 4242] today.")
@@ -92,7 +92,7 @@ pub const COMMON: &[Spec] = &[
     Spec::new("pin", Digits, "A PIN or one-time code", "PIN: [4821]")
         .cues("pinnumber otp onetimecode verificationcode geheimzahl pin?"),
     Spec::new("generic_key", Token, "Any API key, token, cookie or secret", "api_key=[f3Kq9ZpL2mXv8RtY]")
-        .cues("apikey apitoken apisecret accesstoken authtoken refreshtoken sessiontoken idtoken secretkey accesskey secretaccesskey clientsecret bearer token? secret? authorization? cookie? sessionid?"),
+        .cues("apikey apitoken apisecret accesstoken authtoken refreshtoken sessiontoken idtoken secretkey accesskey secretaccesskey clientsecret bearer token? secret? authorization? cookie? sessionid? phpsessid jsessionid"),
     Spec::new("jwt", Token, "A JSON Web Token", "Got [eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI0MiJ9.c2lnbmF0dXJl] back.").within("generic_key").cues("jwt?"),
     Spec::new("private_key", Other, "A private key in PEM form", "[-----BEGIN PRIVATE KEY-----\nbm90IGEga2V5\n-----END PRIVATE KEY-----]").cues("privatekey"),
     Spec::new("aws_access_key", Token, "An AWS access key id", "Use [AKIAIOSFODNN7EXAMPLE] here.").within("generic_key"),

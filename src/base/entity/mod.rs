@@ -173,6 +173,12 @@ pub enum Kind {
     Other,
 }
 
+impl Kind {
+    pub fn is_name(self) -> bool {
+        matches!(self, Self::FullName | Self::GivenName | Self::FamilyName)
+    }
+}
+
 /// When an entity counts as personal data without a rule that names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {

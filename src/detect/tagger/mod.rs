@@ -52,6 +52,11 @@ pub fn find(text: &str, add: impl FnMut(Span)) {
     });
 }
 
+/// Whether a word is one such as "The", "Dear" or "Dr".
+pub fn is_function_word(word: &str) -> bool {
+    matches!(network::look_up(tokens::hash(word)) & 7, Role::STOP | Role::CUE | Role::TITLE)
+}
+
 /// Whether a name or address might start at the token in the middle of `near`.
 #[inline(always)]
 fn might_start(near: &[Token; 8]) -> bool {

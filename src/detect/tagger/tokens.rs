@@ -121,6 +121,10 @@ impl Word {
     }
 }
 
+pub fn hash(word: &str) -> u32 {
+    Word::read(word, 0).0.hash
+}
+
 pub fn read(text: &str, tokens: &mut Vec<Token>) {
     tokens.clear();
     tokens.extend([EDGE; EDGE_TOKENS]);

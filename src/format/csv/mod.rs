@@ -12,8 +12,9 @@ pub use dialect::looks_like_table;
 pub use split::last_row_end;
 
 /// A footer starts within this many bytes of the end. The last chunk always holds them all, so
-/// that what counts as a footer does not depend on where chunks are cut.
-const FOOTER_BYTES: usize = 16 << 10;
+/// that what counts as a footer does not depend on where chunks are cut. A fuzzer's inputs are
+/// short, and would never be cut at the real size.
+const FOOTER_BYTES: usize = if cfg!(fuzzing) { 24 } else { 16 << 10 };
 
 /// The build of one CSV input.
 pub struct Table {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::split::{Cell, Row, Splitter};
+use super::split::{Row, Splitter};
 use super::{FOOTER_BYTES, Table};
 use crate::base::counts::Counts;
 use crate::base::fault::{Cause, Fault};
@@ -28,6 +28,8 @@ pub struct RowRewriter<'t> {
     touched: Vec<Column>,
     /// A dropped column before this one takes the separator after it; any other, the one before.
     first_kept: usize,
+    /// Whether what a uniform column gets stays where it is put: no row is taken back, and no hash needs quotes.
+    may_write_in_place: bool,
     /// The names after editing. They are worked out once, when first needed.
     new_names: Option<Vec<String>>,
     json: Option<JsonRows>,
@@ -50,6 +52,9 @@ impl<'t> RowRewriter<'t> {
             watched: those(|handling| handling.watched),
             touched: those(|handling| handling.edits || handling.drops),
             first_kept: columns.iter().position(|column| !column.handling.drops).unwrap_or(columns.len()),
+            may_write_in_place: columns.len() > 1
+                && !table.delimiter.is_ascii_hexdigit()
+                && !columns.iter().any(|column| column.handling.may_drop_record),
             columns,
             new_names: None,
             json: None,
@@ -79,7 +84,7 @@ impl<'t> RowRewriter<'t> {
             if self.columns[index].handling.drops {
                 splice.replace(with_separator(row, index, self.first_kept));
             } else if *name != self.table.names[index] {
-                let cell = Cell::at(text, row.cell(index));
+                let cell = row.cell(text, index);
                 cell.push_new(name, self.table.delimiter, splice.replace(cell.range.clone()));
             }
         }
@@ -117,19 +122,19 @@ impl<'t> RowRewriter<'t> {
     #[inline]
     fn record(&mut self, text: &str, row: &Row, editor: &mut dyn Editor, splice: &mut Splice) -> Result<bool, Fault> {
         for column in &self.watched {
-            let cell = Cell::at(text, row.cell(column.index));
+            let cell = row.cell(text, column.index);
             editor.observe(column.field, (!cell.is_null()).then(|| Value::text(cell.value(&mut self.old))));
         }
         if !editor.keeps_record() {
             return Ok(false);
         }
-        let may_write_in_place = self.json.is_none() && row.width() > 1;
+        let may_write_in_place = self.json.is_none() && self.may_write_in_place;
         for column in &mut self.touched {
             if column.handling.drops {
                 splice.replace(with_separator(row, column.index, self.first_kept));
                 continue;
             }
-            let cell = Cell::at(text, row.cell(column.index));
+            let cell = row.cell(text, column.index);
             if cell.has_no_value() {
                 continue;
             }
@@ -139,12 +144,16 @@ impl<'t> RowRewriter<'t> {
                 let start = out.len();
                 column.uncounted += u64::from(editor.push_uniform(column.field, old, out));
                 cell.quote_new(start, self.table.delimiter, out);
-
                 continue;
             }
             let new = match editor.edit(column.field, Value::text(old), &mut self.edits)? {
                 Verdict::Keep => continue,
                 Verdict::DropRecord => return Ok(false),
+                Verdict::Spans
+                    if self.json.is_none() && cell.splice_spans(old, &self.edits, self.table.delimiter, splice) =>
+                {
+                    continue;
+                }
                 Verdict::Null | Verdict::Drop => None,
                 Verdict::Spans | Verdict::Text | Verdict::Typed => Some(self.edits.applied(old, &mut self.new)),
             };
@@ -169,7 +178,7 @@ impl<'t> RowRewriter<'t> {
         let (mut splitter, mut row) = (Splitter::new(chunk.text, start, self.table.delimiter), Row::default());
         while splitter.read(&mut row).unwrap_or(false) {
             let is_numbered =
-                || self.table.starts_with_number && Cell::at(chunk.text, row.cell(0)).content.parse::<f64>().is_ok();
+                || self.table.starts_with_number && row.cell(chunk.text, 0).content.parse::<f64>().is_ok();
             if row.width() >= self.columns.len() && !row.is_blank(chunk.text) || row.width() > 1 && is_numbered() {
                 return false;
             }
@@ -181,19 +190,18 @@ impl<'t> RowRewriter<'t> {
         &mut self,
         chunk: &Chunk,
         editor: &mut dyn Editor,
-        out: &mut Rewritten,
+        Rewritten { json_lines, counts, .. }: &mut Rewritten,
+        splice: &mut Splice,
         row: &mut Row,
     ) -> Result<(), Fault> {
-        let Rewritten { text: new_text, json_lines, counts, .. } = out;
         let (text, width) = (chunk.text, self.columns.len());
         let (table_start, records_start) =
             if chunk.is_first { (self.table.table_start, self.table.records_start) } else { (0, 0) };
-        let mut splice = Splice::new(text, new_text);
         let mut splitter = Splitter::new(text, chunk.start(), self.table.delimiter);
         let (mut blank_start, mut in_footer) = (None, false);
         while counts.records_in < chunk.record_limit && splitter.read(row)? {
             chunk.check(row.start..row.next)?;
-            if row.is_blank(text) && (width > 1 || row.cell(0).is_empty() || row.start < records_start) {
+            if row.is_blank(text) && (width > 1 || row.extent(0).is_empty() || row.start < records_start) {
                 blank_start = Some(row.start);
                 for column in self.touched.iter().filter(|column| column.handling.drops && row.width() == width) {
                     splice.replace(with_separator(row, column.index, self.first_kept));
@@ -206,13 +214,13 @@ impl<'t> RowRewriter<'t> {
             }
             if in_footer || row.start < table_start || width == 0 {
                 counts.note_rows += 1;
-                self.note(text, row, editor, &mut splice)?;
+                self.note(text, row, editor, splice)?;
             } else if row.start < records_start {
-                self.header(text, row, editor, &mut splice)?;
+                self.header(text, row, editor, splice)?;
             } else if row.width() == width {
                 let mark = splice.mark();
                 editor.start_record(counts.records_in);
-                let stays = self.record(text, row, editor, &mut splice)?;
+                let stays = self.record(text, row, editor, splice)?;
                 counts.records_in += 1;
                 counts.records_out += u64::from(stays);
                 if !stays {
@@ -227,7 +235,6 @@ impl<'t> RowRewriter<'t> {
                 splice.replace(row.start..row.next);
             }
         }
-        splice.copy_to(text.len());
         Ok(())
     }
 
@@ -251,8 +258,11 @@ impl Rewriter for RowRewriter<'_> {
             out.columns =
                 json.members.iter().filter(|member| member.has_name).map(|member| member.name.clone()).collect();
         }
-        let mut row = Row::default();
-        self.rows(chunk, editor, out, &mut row).map_err(|fault| chunk.place(fault, &out.counts, row.start))?;
+        let (mut splice, mut row) = (Splice::new(chunk.text), Row::default());
+        let rewritten = self.rows(chunk, editor, out, &mut splice, &mut row);
+        out.text = splice.finish();
+        editor.settle_uniform(&mut out.text);
+        rewritten.map_err(|fault| chunk.place(fault, &out.counts, row.start))?;
         self.touched
             .iter_mut()
             .for_each(|column| editor.count_uniform(column.field, std::mem::take(&mut column.uncounted)));
@@ -262,7 +272,7 @@ impl Rewriter for RowRewriter<'_> {
 
 #[inline]
 fn with_separator(row: &Row, index: usize, first_kept: usize) -> Range<usize> {
-    let cell = row.cell(index);
+    let cell = row.extent(index);
     if index > first_kept {
         cell.start - 1..cell.end
     } else {
@@ -320,7 +330,7 @@ impl JsonRows {
         if let Some(lines) = lines {
             lines.push('{');
             for member in &self.members {
-                let cell = Cell::at(text, row.cell(member.index));
+                let cell = row.cell(text, member.index);
                 // A separator at the end of every row makes a column with no name and no values.
                 if !member.has_name && cell.content.is_empty() {
                     continue;

@@ -6,7 +6,8 @@ use memchr::{memchr, memchr2, memrchr2};
 
 use crate::base::fault::{Cause, Fault};
 use crate::base::simd::ByteSet;
-use crate::format::chunk::after_line_break;
+use crate::base::value::Edits;
+use crate::format::chunk::{Splice, after_line_break};
 
 /// Whether the quote at `at`, which is outside any quoted cell, opens one.
 #[inline]
@@ -15,12 +16,21 @@ fn opens_cell(bytes: &[u8], rows_start: usize, at: usize, delimiter: u8) -> bool
     before.is_none_or(|&byte| byte == delimiter || byte == b'\n' || byte == b'\r')
 }
 
+/// The library's search is the quicker one only over some distance.
+#[inline(always)]
+fn next_quote(bytes: &[u8], from: usize) -> Option<usize> {
+    match ByteSet::of([b'"']).mask(bytes.get(from..)?) {
+        0 => memchr(b'"', bytes.get(from + 64..)?).map(|offset| from + 64 + offset),
+        mask => Some(from + mask.trailing_zeros() as usize),
+    }
+}
+
 /// The quote that closes the one at `open`.
 #[inline]
 fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
     let mut from = open + 1;
     loop {
-        let at = ByteSet::of([b'"']).find(bytes, from)?;
+        let at = next_quote(bytes, from)?;
         if bytes.get(at + 1) != Some(&b'"') {
             return Some(at);
         }
@@ -30,18 +40,23 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
 
 /// The end of the last row whose line break starts `within`, which begins at the start of a row.
 pub fn last_row_end(bytes: &[u8], within: Range<usize>, delimiter: u8) -> Option<usize> {
-    let mut last_break = None;
-    let mut at = within.start;
-    while at < within.end {
-        let quote = memchr(b'"', &bytes[at..within.end]).map_or(within.end, |offset| at + offset);
-        last_break = memrchr2(b'\n', b'\r', &bytes[at..quote]).map(|offset| at + offset).or(last_break);
-        at = if quote < within.end && opens_cell(bytes, within.start, quote, delimiter) {
-            closing_quote(bytes, quote).map_or(within.end, |close| close + 1)
-        } else {
-            quote + 1
-        };
+    // Line breaks are looked for afterwards, from the end, so that only the quotes need a visit.
+    let (mut quoted, mut at) = (Vec::new(), within.start);
+    while let Some(quote) = next_quote(&bytes[..within.end], at) {
+        at = quote + 1;
+        if opens_cell(bytes, within.start, quote, delimiter) {
+            at = closing_quote(bytes, quote).map_or(within.end, |close| close + 1);
+            quoted.push(quote..at);
+        }
     }
-    last_break.map(|at| after_line_break(bytes, at))
+    let mut end = within.end;
+    for cell in quoted.into_iter().rev().chain(std::iter::once(within.start..within.start)) {
+        if let Some(offset) = memrchr2(b'\n', b'\r', bytes.get(cell.end..end).unwrap_or_default()) {
+            return Some(after_line_break(bytes, cell.end + offset));
+        }
+        end = cell.start;
+    }
+    None
 }
 
 /// One row: where each of its cells ends.
@@ -51,6 +66,8 @@ pub struct Row {
     ends: Vec<usize>,
     /// Where the next row starts.
     pub next: usize,
+    /// Some cell goes on after its closing quote.
+    has_careless_quote: bool,
 }
 
 impl Row {
@@ -60,12 +77,54 @@ impl Row {
 
     /// A cell with its quotes and padding.
     #[inline]
-    pub fn cell(&self, index: usize) -> Range<usize> {
+    pub fn extent(&self, index: usize) -> Range<usize> {
         (if index == 0 { self.start } else { self.ends[index - 1] + 1 })..self.ends[index]
     }
 
+    #[inline(always)]
+    pub fn cell<'a>(&self, text: &'a str, index: usize) -> Cell<'a> {
+        let range = self.extent(index);
+        let raw = &text[range.clone()];
+        let is_plain = |byte: &u8| (b'#'..=b'~').contains(byte);
+        if raw.as_bytes().first().is_none_or(is_plain) && raw.as_bytes().last().is_none_or(is_plain) {
+            return Cell { content: raw, range, is_quoted: false };
+        }
+        self.dressed_cell(raw, range.start)
+    }
+
+    fn dressed_cell<'a>(&self, raw: &'a str, mut start: usize) -> Cell<'a> {
+        let mut content = raw;
+        if !matches!(raw.as_bytes(), [b'"', .., b'"']) {
+            content = raw.trim_matches([' ', '\t', '\u{a0}']);
+            start += raw.len() - raw.trim_start_matches([' ', '\t', '\u{a0}']).len();
+        }
+        let is_quoted = raw.bytes().find(|&byte| byte != b' ') == Some(b'"')
+            && (!self.has_careless_quote || closing_quote(content.as_bytes(), 0) == Some(content.len() - 1));
+        if is_quoted {
+            (content, start) = (&content[1..content.len() - 1], start + 1);
+        }
+        Cell { content, range: start..start + content.len(), is_quoted }
+    }
+
+    /// Notes a cell's end for each bit of the block. It does eight at a time whether or not there
+    /// are as many, since a wrong guess at the end of a loop costs more than that.
+    #[inline(always)]
+    fn push_ends(&mut self, block: usize, mut mask: u64) {
+        let width = self.ends.len() + mask.count_ones() as usize;
+        loop {
+            self.ends.extend([(); 8].map(|()| {
+                let end = block + mask.trailing_zeros() as usize;
+                mask &= mask.wrapping_sub(1);
+                end
+            }));
+            if mask == 0 {
+                return self.ends.truncate(width);
+            }
+        }
+    }
+
     pub fn cells<'a>(&self, text: &'a str) -> impl Iterator<Item = Cell<'a>> {
-        (0..self.width()).map(move |index| Cell::at(text, self.cell(index)))
+        (0..self.width()).map(move |index| self.cell(text, index))
     }
 
     /// Whether no cell holds anything, as in the empty rows of a spreadsheet.
@@ -79,53 +138,64 @@ impl Row {
 pub struct Splitter<'a> {
     bytes: &'a [u8],
     delimiter: u8,
-    marks: ByteSet<4>,
-    /// The 64 bytes at `block` have a bit in `mask` for each mark that is still to be visited.
+    /// The 64 bytes at `block` have a bit in one of the masks for each mark that is still to be visited.
     block: usize,
-    mask: u64,
+    delimiters: u64,
+    quotes_and_breaks: u64,
     at: usize,
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(text: &'a str, start: usize, delimiter: u8) -> Self {
-        let marks = ByteSet::of([delimiter, b'"', b'\n', b'\r']);
-        let bytes = text.as_bytes();
-        Self { bytes, delimiter, marks, block: start, mask: marks.mask(&bytes[start..]), at: start }
+        let mut splitter =
+            Self { bytes: text.as_bytes(), delimiter, block: start, delimiters: 0, quotes_and_breaks: 0, at: start };
+        splitter.load(start);
+        splitter
     }
 
     #[inline(always)]
-    fn next_mark(&mut self) -> Option<usize> {
-        while self.mask == 0 {
-            self.block += 64;
-            self.mask = self.marks.mask(self.bytes.get(self.block..)?);
+    fn load(&mut self, block: usize) {
+        let bytes = &self.bytes[block..];
+        self.block = block;
+        self.delimiters = ByteSet::of([self.delimiter]).mask(bytes);
+        self.quotes_and_breaks = ByteSet::of([b'"', b'\n', b'\r']).mask(bytes);
+    }
+
+    /// Ends a cell at each delimiter on the way.
+    #[inline(always)]
+    fn next_quote_or_break(&mut self, row: &mut Row) -> Option<usize> {
+        while self.quotes_and_breaks == 0 {
+            row.push_ends(self.block, std::mem::take(&mut self.delimiters));
+            self.load(Some(self.block + 64).filter(|&block| block < self.bytes.len())?);
         }
-        let at = self.block + self.mask.trailing_zeros() as usize;
-        self.mask &= self.mask - 1;
+        let (at, before) = (self.block + self.quotes_and_breaks.trailing_zeros() as usize, self.quotes_and_breaks - 1);
+        row.push_ends(self.block, self.delimiters & (self.quotes_and_breaks ^ before));
+        self.delimiters &= !(self.quotes_and_breaks ^ before);
+        self.quotes_and_breaks &= before;
         Some(at)
     }
 
     #[inline(always)]
     fn skip_to(&mut self, at: usize) {
         if at - self.block < 64 {
-            self.mask &= u64::MAX << (at - self.block);
+            self.delimiters &= u64::MAX << (at - self.block);
+            self.quotes_and_breaks &= u64::MAX << (at - self.block);
         } else {
-            (self.block, self.mask) = (at, self.marks.mask(&self.bytes[at..]));
+            self.load(at);
         }
     }
 
     /// Reads the next row into `row`, and says whether there was one.
-    #[inline]
     pub fn read(&mut self, row: &mut Row) -> Result<bool, Fault> {
-        row.start = self.at;
+        (row.start, row.has_careless_quote) = (self.at, false);
         row.ends.clear();
         if self.at == self.bytes.len() {
             return Ok(false);
         }
         let end = loop {
-            let Some(at) = self.next_mark() else { break self.bytes.len() };
+            let Some(at) = self.next_quote_or_break(row) else { break self.bytes.len() };
             match self.bytes[at] {
-                byte if byte == self.delimiter => row.ends.push(at),
-                b'"' if opens_cell(self.bytes, row.start, at, self.delimiter) => self.skip_quoted(at)?,
+                b'"' if opens_cell(self.bytes, row.start, at, self.delimiter) => self.skip_quoted(at, row)?,
                 b'"' => {}
                 _ => break at,
             }
@@ -133,13 +203,13 @@ impl<'a> Splitter<'a> {
         row.ends.push(end);
         self.at = after_line_break(self.bytes, end);
         if self.at > end + 1 {
-            self.next_mark();
+            self.skip_to(self.at);
         }
         row.next = self.at;
         Ok(true)
     }
 
-    fn skip_quoted(&mut self, open: usize) -> Result<(), Fault> {
+    fn skip_quoted(&mut self, open: usize, row: &mut Row) -> Result<(), Fault> {
         let close = closing_quote(self.bytes, open).ok_or(Cause::UnclosedQuote)?;
         let after = self.bytes[close + 1..].iter().find(|&&byte| byte != b' ' || byte == self.delimiter);
         let ends_cell = after.is_none_or(|&byte| byte == self.delimiter || byte == b'\n' || byte == b'\r');
@@ -150,6 +220,7 @@ impl<'a> Splitter<'a> {
         if may_be_stray && memchr2(b'\n', b'\r', inside).is_some() {
             return Err(Cause::UnclosedQuote.into());
         }
+        row.has_careless_quote |= !ends_cell;
         self.skip_to(close + 1);
         Ok(())
     }
@@ -170,27 +241,6 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    #[inline(always)]
-    pub fn at(text: &'a str, range: Range<usize>) -> Self {
-        let raw = &text[range.clone()];
-        let is_plain = |byte: &u8| (b'#'..=b'~').contains(byte);
-        if raw.as_bytes().first().is_none_or(is_plain) && raw.as_bytes().last().is_none_or(is_plain) {
-            return Self { content: raw, range, is_quoted: false };
-        }
-        Self::dressed(raw, range.start)
-    }
-
-    fn dressed(raw: &'a str, mut start: usize) -> Self {
-        let mut content = raw.trim_matches([' ', '\t', '\u{a0}']);
-        start += raw.len() - raw.trim_start_matches([' ', '\t', '\u{a0}']).len();
-        let is_quoted = raw.trim_start_matches(' ').starts_with('"')
-            && closing_quote(content.as_bytes(), 0) == Some(content.len() - 1);
-        if is_quoted {
-            (content, start) = (&content[1..content.len() - 1], start + 1);
-        }
-        Self { content, range: start..start + content.len(), is_quoted }
-    }
-
     #[inline(always)]
     pub fn value<'b>(&self, scratch: &'b mut String) -> &'b str
     where
@@ -234,7 +284,26 @@ impl<'a> Cell<'a> {
         if is_plain(new.as_bytes(), 0, delimiter) { out.push_str(new) } else { self.push_quoted(new, delimiter, out) }
     }
 
-    /// The same for what has been appended since `start`.
+    /// Replaces the changed parts of `value` where they stand, if that needs no thought about quotes.
+    #[inline]
+    pub fn splice_spans(&self, value: &str, edits: &Edits, delimiter: u8, splice: &mut Splice) -> bool {
+        if !is_plain(edits.text.as_bytes(), 0, delimiter) || edits.spans().any(|(_, new)| new.trim_ascii().is_empty()) {
+            return false;
+        }
+        let (mut counted, mut shift) = (0, self.range.start);
+        let mut place = |at: usize| {
+            if shift < self.range.end - value.len() {
+                shift += memchr::memchr_iter(b'"', &value.as_bytes()[std::mem::replace(&mut counted, at)..at]).count();
+            }
+            at + shift
+        };
+        edits
+            .spans()
+            .for_each(|(span, new)| splice.replace(place(span.range.start)..place(span.range.end)).push_str(new));
+        true
+    }
+
+    /// The same as [`Cell::push_new`] for what has been appended since `start`.
     #[inline(always)]
     pub fn quote_new(&self, start: usize, delimiter: u8, out: &mut String) {
         if !is_plain(out.as_bytes(), start, delimiter) {

@@ -89,10 +89,18 @@ fn last_line_between_values(bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// Whether anything but white space stands on the last line.
+pub fn ends_mid_line(bytes: &[u8], starts_mid_line: bool) -> bool {
+    bytes
+        .iter()
+        .rfind(|&&byte| byte == b'\n' || !byte.is_ascii_whitespace())
+        .map_or(starts_mid_line, |&byte| byte != b'\n')
+}
+
 /// A stretch of a chunk.
 pub enum Piece {
     /// Top-level values.
-    Values(Range<usize>),
+    Values { range: Range<usize>, starts_mid_line: bool },
     /// Elements of the array that `path` leads to. All but the array's first follow a comma.
     Elements { range: Range<usize>, path: Arc<[String]>, starts_array: bool },
     /// What lies around and between such arrays.
@@ -123,6 +131,7 @@ pub struct ValueCutter<'a> {
     values: &'a Values,
     array: Option<OpenArray>,
     is_first: bool,
+    is_mid_line: bool,
 }
 
 /// Why a piece could not be completed.
@@ -133,7 +142,7 @@ enum Stop {
 
 impl<'a> ValueCutter<'a> {
     pub fn new(values: &'a Values) -> Self {
-        Self { values, array: None, is_first: true }
+        Self { values, array: None, is_first: true, is_mid_line: false }
     }
 
     fn cut_values(&self, bytes: &[u8], start: usize) -> usize {
@@ -193,7 +202,7 @@ impl<'a> ValueCutter<'a> {
         if end == bytes.len() && !at_end {
             return Err(Stop::NeedsMore);
         }
-        pieces.push(Piece::Values(start..end));
+        pieces.push(Piece::Values { range: start..end, starts_mid_line: false });
         Ok(end)
     }
 
@@ -291,7 +300,8 @@ impl Cutter for ValueCutter<'_> {
         let mut cut = Cut::default();
         if self.values.split == Split::Never {
             cut.length = if at_end { bytes.len() } else { self.cut_values(bytes, start) };
-            cut.pieces.push(Piece::Values(start..cut.length));
+            cut.pieces.push(Piece::Values { range: start..cut.length, starts_mid_line: self.is_mid_line });
+            self.is_mid_line = ends_mid_line(&bytes[start.min(cut.length)..cut.length], self.is_mid_line);
         }
         while self.values.split != Split::Never && (cut.length < bytes.len() || self.array.is_some()) {
             match self.step(bytes, cut.length.max(start), at_end, &mut cut.pieces) {

@@ -40,8 +40,8 @@ pub struct ValueEditor {
 }
 
 impl ValueEditor {
-    /// Gives each token of the tape its field. A record's watched values are also observed.
-    pub fn name_fields(&mut self, text: &str, root: FieldId, editor: &mut dyn Editor, is_record: bool) {
+    /// Gives each token of the tape its field. Watched values are also observed.
+    pub fn name_fields(&mut self, text: &str, root: FieldId, editor: &mut dyn Editor) {
         self.parents.clear();
         self.learn(root, editor);
         let (mut parent, mut field, mut last_key) = (root, root, root);
@@ -57,9 +57,7 @@ impl ValueEditor {
                     parent = self.parents.pop().unwrap_or(root);
                     field = parent;
                 }
-                _ if is_record && self.handling(field).watched => {
-                    editor.observe(field, scalar(&token, text, &mut self.decoded))
-                }
+                _ if self.handling(field).watched => editor.observe(field, scalar(&token, text, &mut self.decoded)),
                 _ => {}
             }
             self.tape.tokens[index].field = field;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cut::{Piece, Wrapper, skip_space};
+use super::cut::{Piece, Wrapper, ends_mid_line, skip_space};
 use super::tape::{PIN, push_compact};
 use super::{ValueEditor, Values};
 use crate::base::counts::Counts;
@@ -44,7 +44,7 @@ impl<'v> ValueRewriter<'v> {
         if pass.editor.edit_json_record(text, &self.value.tape, &mut self.edits) {
             return Ok(pass.editor.keeps_record());
         }
-        self.value.name_fields(text, root, pass.editor, true);
+        self.value.name_fields(text, root, pass.editor);
         Ok(pass.editor.keeps_record() && self.value.edit(text, pass.editor, &mut self.edits)?)
     }
 
@@ -67,7 +67,7 @@ impl<'v> ValueRewriter<'v> {
         pass.counts.records_out += 1;
     }
 
-    fn top_level(&mut self, range: Range<usize>, pass: &mut Pass) -> Result<(), Fault> {
+    fn top_level(&mut self, range: Range<usize>, starts_mid_line: bool, pass: &mut Pass) -> Result<(), Fault> {
         let text = &pass.chunk.text[..range.end];
         let skips_bad_lines = self.values.is_lines && self.values.options.on_bad_record == OnBadRecord::Skip;
         pass.at = skip_space(text.as_bytes(), range.start);
@@ -87,10 +87,7 @@ impl<'v> ValueRewriter<'v> {
             };
             pass.at = skip_space(text.as_bytes(), end);
             // A record that shared its line leaves the line break to the one before it.
-            let shares_line = || {
-                !matches!(text.as_bytes()[..start].trim_ascii_end().len(), 0)
-                    && !text[..start].trim_end_matches([' ', '\t']).ends_with('\n')
-            };
+            let shares_line = || ends_mid_line(&text.as_bytes()[range.start..start], starts_mid_line);
             match stays {
                 true => self.write(start..end, pass),
                 false if self.values.is_lines && shares_line() => _ = pass.splice.replace(start..end),
@@ -161,7 +158,7 @@ impl<'v> ValueRewriter<'v> {
         }
         self.value.key_suffix = if wrapper.number == 0 { String::new() } else { format!("-{}", wrapper.number) };
         pass.editor.start_record(pass.counts.records_in);
-        self.value.name_fields(&whole, FieldId::ROOT, pass.editor, true);
+        self.value.name_fields(&whole, FieldId::ROOT, pass.editor);
         let stays = self.value.edit(&whole, pass.editor, &mut self.edits);
         self.value.key_suffix.clear();
         if !stays? {
@@ -179,12 +176,12 @@ impl<'v> ValueRewriter<'v> {
 impl Rewriter for ValueRewriter<'_> {
     fn rewrite(&mut self, chunk: &Chunk, editor: &mut dyn Editor, out: &mut Rewritten) -> Result<(), Fault> {
         let Rewritten { text, json_lines, counts, joint, .. } = out;
-        let splice = Splice::new(chunk.text, text);
+        let splice = Splice::new(chunk.text);
         let mut pass = Pass { chunk, editor, splice, json_lines: json_lines.as_mut(), counts, joint, at: 0 };
         for piece in chunk.pieces {
             let done = match piece {
                 _ if pass.counts.records_in >= chunk.record_limit => break,
-                Piece::Values(range) => self.top_level(range.clone(), &mut pass),
+                Piece::Values { range, starts_mid_line } => self.top_level(range.clone(), *starts_mid_line, &mut pass),
                 Piece::Elements { range, path, starts_array } => {
                     self.elements(range.clone(), path, *starts_array, &mut pass)
                 }
@@ -192,7 +189,7 @@ impl Rewriter for ValueRewriter<'_> {
             };
             done.map_err(|fault| chunk.place(fault, pass.counts, pass.at))?;
         }
-        pass.splice.copy_to(chunk.text.len());
+        *text = pass.splice.finish();
         Ok(())
     }
 }

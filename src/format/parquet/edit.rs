@@ -1,5 +1,6 @@
 //! Puts the values of a row group to an editor, column by column.
 
+use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use super::target::{Fate, base_field};
 use super::{Encoded, File, Target, Window, pages};
 use crate::base::fault::Fault;
 use crate::base::key::push_hex;
-use crate::base::value::{Edits, Value, Verdict};
+use crate::base::value::{Edits, Type, Value, Verdict};
 use crate::format::names::UniqueNames;
 use crate::format::{Editor, FieldId, Handling};
 
@@ -105,11 +106,50 @@ impl Entries<'_> {
     }
 }
 
+/// A leaf that is observed for each of the other columns, and so is read as text only once.
+struct Watched<'f> {
+    /// Without their values.
+    entries: Entries<'f>,
+    /// By record.
+    places: Vec<Cursor>,
+    text: String,
+    /// By value: where its text ends, and its type unless it is no text at all.
+    values: Vec<(usize, Option<Type>)>,
+}
+
+impl<'f> Watched<'f> {
+    fn new(mut entries: Entries<'f>) -> Self {
+        let (mut cursor, mut text, mut values, mut scratch) =
+            (Cursor::default(), String::new(), Vec::new(), String::new());
+        let place = |_| {
+            let start = cursor;
+            let Ok(()) = entries.each_of_record(&mut cursor, |_, index| {
+                if let Some(index) = index {
+                    let value = entries.leaf.scalar.read(&entries.column.values, index, &mut scratch).ok();
+                    text.extend(value.map(|value| value.text));
+                    values.push((text.len(), value.map(|value| value.of_type)));
+                }
+                Ok::<_, Infallible>(())
+            });
+            start
+        };
+        let places = (0..entries.column.records).map(place).collect();
+        entries.column.values = Values::Boolean(Vec::new());
+        Self { entries, places, text, values }
+    }
+
+    #[inline]
+    fn value(&self, index: usize) -> Option<Value<'_>> {
+        let (start, (end, of_type)) =
+            (index.checked_sub(1).map_or(0, |before| self.values[before].0), self.values[index]);
+        Some(Value { text: &self.text[start..end], of_type: of_type? })
+    }
+}
+
 /// What all columns of a row group need to know of its records.
 #[derive(Default)]
 struct Shared<'f> {
-    /// The watched leaves, each with the place of every record.
-    watched: Vec<(Entries<'f>, Vec<Cursor>)>,
+    watched: Vec<Watched<'f>>,
     /// By record; empty if none can be dropped.
     is_dropped: Vec<bool>,
 }
@@ -169,14 +209,7 @@ impl<'f> RowGroup<'f> {
         let mut shared = Shared::default();
         for (index, leaf) in self.file.schema.leaves.iter().enumerate() {
             if leaf.keys_of.is_none() && (target.fates[index].handling.watched || leaf.is_keyed()) {
-                let entries = self.reader(index)?.read(usize::MAX)?;
-                let mut cursor = Cursor::default();
-                let place = |_| {
-                    let start = cursor;
-                    entries.each_of_record(&mut cursor, |_, _| Ok::<_, Fault>(())).map(|()| start)
-                };
-                let places = (0..self.records()).map(place).collect::<Result<_, _>>()?;
-                shared.watched.push((entries, places));
+                shared.watched.push(Watched::new(self.reader(index)?.read(usize::MAX)?));
             }
         }
         if target.filters {
@@ -289,7 +322,7 @@ impl<'a, 'f> Pass<'a, 'f> {
             .watched
             .iter()
             .filter(|_| reads_record)
-            .map(|(entries, _)| base_field(entries.leaf, editor))
+            .map(|watched| base_field(watched.entries.leaf, editor))
             .collect();
         let (edits, scratch, changes, new_text, dropped_records) = Default::default();
         Self {
@@ -311,16 +344,11 @@ impl<'a, 'f> Pass<'a, 'f> {
     #[inline]
     fn start_record(&mut self, record: usize) {
         self.editor.start_record(self.first_record + record as u64);
-        for ((entries, places), &base) in self.shared.watched.iter().zip(&self.watched) {
-            let _: Result<(), ()> = entries.each_of_record(&mut places[record].clone(), |entry, value| {
-                let field = entries.field(entry, base, self.editor);
-                self.editor.observe(
-                    field,
-                    value.and_then(|value| {
-                        entries.leaf.scalar.read(&entries.column.values, value, &mut self.scratch[0]).ok()
-                    }),
-                );
-                Ok(())
+        for (watched, &base) in self.shared.watched.iter().zip(&self.watched) {
+            let Ok(()) = watched.entries.each_of_record(&mut watched.places[record].clone(), |entry, index| {
+                let field = watched.entries.field(entry, base, self.editor);
+                self.editor.observe(field, index.and_then(|index| watched.value(index)));
+                Ok::<_, Infallible>(())
             });
         }
     }
@@ -433,7 +461,8 @@ impl<'a, 'f> Pass<'a, 'f> {
                     }
                     (_, Some((_, Some(range))), values) => scalar
                         .push(&self.new_text[range.clone()], values, descriptor.type_length().max(0) as usize)
-                        .is_some(),
+                        .ok_or_else(|| self.editor.count_unfit())
+                        .is_ok(),
                     (Some(index), None, Values::Bytes(values)) if fate.is_retyped => {
                         let mut hex = String::new();
                         let text = scalar

@@ -38,6 +38,16 @@ pub fn entries(mut page: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || take_value(&mut page))
 }
 
+/// The same as text, or as nothing where a value is none.
+fn texts(page: &[u8]) -> impl Iterator<Item = Option<&str>> {
+    // Lengths below 128 are valid text too, so most pages need one check rather than one for each value.
+    let (whole, mut end) = (simdutf8::basic::from_utf8(page).ok(), 0);
+    entries(page).map(move |value| {
+        end += 4 + value.len();
+        whole.and_then(|whole| whole.get(end - value.len()..end)).or_else(|| simdutf8::basic::from_utf8(value).ok())
+    })
+}
+
 /// Hashes do not shrink, and trying costs as much as making them. So a page whose start does not is stored as one literal.
 fn snappy(mut page: Vec<u8>) -> Option<Vec<u8>> {
     const TRIED_BYTES: usize = 16 << 10;
@@ -71,13 +81,14 @@ struct Rewriter<'a> {
     /// Not if nearly every value has an entry of its own.
     keeps_dictionary: bool,
     /// Each old entry, with the index of its result once a row has used it, and whether that is a change.
-    old_entries: Vec<(&'a [u8], u32, bool)>,
+    old_entries: Vec<(&'a str, u32, bool)>,
     /// The new dictionary page, and by the hash of each of its entries, the entry's index and place.
     dictionary: Vec<u8>,
     known: HashMap<u64, (u32, usize)>,
     entry_count: u32,
     edited: u64,
-    result: String,
+    /// Where each result in hand starts.
+    starts: Vec<usize>,
     numbers: Vec<u32>,
 }
 
@@ -93,8 +104,8 @@ pub(super) fn rewrite(
         return Ok(None);
     };
     let first = pages.pop_front_if(|page| matches!(page, Page::DictionaryPage { .. }));
-    let old_entries: Vec<_> =
-        first.iter().flat_map(|page| entries(page.buffer())).map(|old| (old, UNUSED, false)).collect();
+    let old_entries = first.iter().flat_map(|page| texts(page.buffer())).map(|old| Some((old?, UNUSED, false)));
+    let Some(old_entries) = old_entries.collect::<Option<Vec<_>>>() else { return Ok(None) };
     let indexed = pages.iter().filter(|page| page.encoding() != Encoding::PLAIN).map(|page| page.num_values() as usize);
     let keeps_dictionary = first.is_some() && 10 * old_entries.len() < 9 * indexed.sum::<usize>();
     let mut rewriter = Rewriter {
@@ -111,7 +122,7 @@ pub(super) fn rewrite(
         dictionary: Vec::new(),
         entry_count: 0,
         edited: 0,
-        result: String::new(),
+        starts: Vec::new(),
         numbers: Vec::new(),
     };
     let mut left = chunk.num_values();
@@ -129,16 +140,25 @@ pub(super) fn rewrite(
 }
 
 impl Rewriter<'_> {
-    /// Appends the result for one value, plainly encoded, and says whether it is a change.
+    /// The results for some values, plainly encoded, after `room` zeros.
     #[inline]
-    fn push_result(&mut self, old: &[u8], out: &mut Vec<u8>) -> Option<bool> {
-        self.result.clear();
-        let is_changed = !old.is_empty()
-            && self.editor.push_uniform(self.field, simdutf8::basic::from_utf8(old).ok()?, &mut self.result);
-        self.edited += u64::from(is_changed);
-        out.extend((self.result.len() as u32).to_le_bytes());
-        out.extend_from_slice(self.result.as_bytes());
-        Some(is_changed)
+    fn results<'v>(&mut self, room: usize, values: impl ExactSizeIterator<Item = Option<&'v str>>) -> Option<Vec<u8>> {
+        let mut text = String::with_capacity(room + values.len().min(1 << 20) * TYPICAL_RESULT_BYTES);
+        text.extend(std::iter::repeat_n('\0', room));
+        self.starts.clear();
+        let pushed = { values }.try_for_each(|old| {
+            text.push_str("\0\0\0\0");
+            self.starts.push(text.len());
+            self.edited += u64::from(!old?.is_empty() && self.editor.push_uniform(self.field, old?, &mut text));
+            Some(())
+        });
+        let mut out = text.into_bytes();
+        self.editor.settle_uniform(&mut out);
+        self.starts.iter().rfold(out.len(), |end, &start| {
+            out[start - 4..start].copy_from_slice(&((end - start) as u32).to_le_bytes());
+            start - 4
+        });
+        pushed.map(|()| out)
     }
 
     #[inline]
@@ -148,9 +168,10 @@ impl Rewriter<'_> {
             self.edited += u64::from(is_changed);
             return Some(known_index);
         }
-        let mut dictionary = std::mem::take(&mut self.dictionary);
+        let (mut dictionary, edited) = (std::mem::take(&mut self.dictionary), self.edited);
         let start = dictionary.len();
-        let is_changed = self.push_result(old, &mut dictionary)?;
+        dictionary.extend(self.results(0, std::iter::once(Some(old)))?);
+        let is_changed = self.edited > edited;
         let hash = self.known.hasher().hash_one(&dictionary[start..]);
         let (mut new_index, place) = *self.known.entry(hash).or_insert((self.entry_count, start));
         if place < start && dictionary[place..].starts_with(&dictionary[start..]) {
@@ -162,18 +183,20 @@ impl Rewriter<'_> {
         Some(new_index)
     }
 
-    fn push_indexed(&mut self, indexes: &mut [u32], out: &mut Vec<u8>) -> Option<Encoding> {
+    /// The values of a page of indexes, after `room` zeros.
+    fn indexed(&mut self, room: usize, indexes: &mut [u32]) -> Option<(Vec<u8>, Encoding)> {
         if !self.keeps_dictionary {
-            for &index in &*indexes {
-                self.push_result(self.old_entries.get(index as usize)?.0, out)?;
-            }
-            return Some(Encoding::PLAIN);
+            let entries = std::mem::take(&mut self.old_entries);
+            let out = self.results(room, indexes.iter().map(|&index| Some(entries.get(index as usize)?.0)))?;
+            self.old_entries = entries;
+            return Some((out, Encoding::PLAIN));
         }
         for index in &mut *indexes {
             *index = self.new_index(*index as usize)?;
         }
-        hybrid::encode(indexes, out);
-        Some(Encoding::RLE_DICTIONARY)
+        let mut out = vec![0; room];
+        hybrid::encode(indexes, &mut out);
+        Some((out, Encoding::RLE_DICTIONARY))
     }
 
     fn data_page(&mut self, page: &Page) -> Option<CompressedPage> {
@@ -195,12 +218,11 @@ impl Rewriter<'_> {
             Page::DictionaryPage { .. } => return None,
         };
 
-        let mut out =
-            Vec::with_capacity(page.buffer().len() + (page.num_values() as usize).min(1 << 20) * TYPICAL_RESULT_BYTES);
+        let mut all_levels = Vec::new();
         for (most, levels) in [(most_repeated, repetitions?), (most_defined, definitions?)] {
             if most > 0 {
-                out.extend((levels.len() as u32).to_le_bytes());
-                out.extend_from_slice(levels);
+                all_levels.extend((levels.len() as u32).to_le_bytes());
+                all_levels.extend_from_slice(levels);
             }
         }
         let (mut count, mut numbers) = (page.num_values() as usize, std::mem::take(&mut self.numbers));
@@ -210,22 +232,21 @@ impl Rewriter<'_> {
             count = numbers.iter().filter(|&&level| level == most_defined as u32).count();
         }
 
-        let encoding = match page.encoding() {
+        let (mut out, encoding) = match page.encoding() {
             Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY if count > 0 => {
                 numbers.clear();
                 let (&width, indexes) = values.split_first()?;
                 hybrid::decode(indexes, width.into(), count, &mut numbers)?;
-                self.push_indexed(&mut numbers, &mut out)?
+                self.indexed(all_levels.len(), &mut numbers)?
             }
             encoding if encoding == Encoding::PLAIN || count == 0 => {
-                for _ in 0..count {
-                    self.push_result(take_value(&mut values)?, &mut out)?;
-                }
-                Encoding::PLAIN
+                let mut texts = texts(values);
+                (self.results(all_levels.len(), (0..count).map(|_| texts.next()?))?, Encoding::PLAIN)
             }
             _ => return None,
         };
         self.numbers = numbers;
+        out[..all_levels.len()].copy_from_slice(&all_levels);
         self.packed(out, |buf| Page::DataPage {
             buf,
             num_values: page.num_values(),

@@ -7,7 +7,7 @@ rules:
     action: truncate_date
     to: year
     earliest_year: 1940
-  - fields: [birth_year, year_of_birth, yob]
+  - fields: [birth_year, year_of_birth, yob, dob_year, "**.dob.year", "**.date_of_birth.year", "**.birth_date.year"]
     action: truncate_date
     earliest_year: 1940
   - entities: [date]
@@ -27,4 +27,4 @@ tests:
   - input: {name: Ann Keller, dob: 1931-07-04, admitted: 03/04/2021, age: 93, zip: "02155", city: Medford, state: MA, pulse: 72}
     output: {name: <PERSON_NAME>, dob: 1940-01-01, admitted: 01/01/2021, age: 90+, zip: "021", city: <CITY>, state: MA, pulse: 72}
   - input: {patient_id: 17, age: 45, zip: "03601", note: "A 91-year-old, seen on March 3, 2020."}
-    output: {patient_id: <REDACTED>, age: 45, zip: "000", note: "A 90+-year-old, seen on January 1, 2020."}
+    output: {patient_id: <MEDICAL_RECORD_NUMBER>, age: 45, zip: "000", note: "A 90+-year-old, seen on January 1, 2020."}

@@ -8,7 +8,7 @@ rules:
   - entities: [credit_card_number]
     action: mask
     keep_last: 4
-  - fields: [expiry, "expir*date", "exp*month", "exp*year", exp_date, card_expiry, valid_thru, service_code]
+  - fields: [expiry, "expir*date", "exp*month", "exp*year", exp, exp_date, "card*exp*", "cc*exp*", valid_thru, service_code]
     action: redact
 otherwise: redact
 tests:
