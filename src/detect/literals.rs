@@ -26,7 +26,7 @@ const fn prefix(entity: &str) -> Trigger {
     Trigger::Prefix(Entity::common(entity))
 }
 
-/// With more than 64 texts, the searcher gives up its vector instructions.
+/// With more than 64 texts, a searcher gives up its vector instructions.
 const TRIGGERS: [(Trigger, &[&str]); 17] = [
     (Trigger::Scheme, &["://"]),
     (Trigger::Www, &["www."]),
@@ -66,8 +66,11 @@ const TRIGGERS: [(Trigger, &[&str]); 17] = [
             "Key",
             "KEY",
             "earer",
-            "ession",
-            "ESSI",
+            "onid",
+            "onId",
+            "on_id",
+            "ONID",
+            "SSID",
             "uthorization",
             "user",
             "User",
@@ -84,12 +87,17 @@ const TRIGGERS: [(Trigger, &[&str]); 17] = [
     ),
 ];
 
-static SEARCHER: LazyLock<Option<(AhoCorasick, Vec<Trigger>)>> = LazyLock::new(|| {
-    let pairs = TRIGGERS.iter().flat_map(|(trigger, texts)| texts.iter().map(move |text| (*text, *trigger)));
-    let (texts, triggers): (Vec<_>, _) = pairs.unzip();
-    let searcher =
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA)).build(texts);
-    Some((searcher.ok()?, triggers))
+/// A searcher filters by as many bytes as its shortest text has, up to four. Three let far more false
+/// starts through, so the few texts that are so short have a searcher of their own.
+static SEARCHERS: LazyLock<Option<[(AhoCorasick, Vec<Trigger>); 2]>> = LazyLock::new(|| {
+    let searcher = |is_short: bool| {
+        let pairs = TRIGGERS.iter().flat_map(|(trigger, texts)| texts.iter().map(move |text| (*text, *trigger)));
+        let (texts, triggers): (Vec<_>, _) = pairs.filter(|(text, _)| (text.len() < 4) == is_short).unzip();
+        let built =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA)).build(texts);
+        Some((built.ok()?, triggers))
+    };
+    Some([searcher(true)?, searcher(false)?])
 });
 
 pub fn find(scan: &mut Scan) {
@@ -98,10 +106,13 @@ pub fn find(scan: &mut Scan) {
     if scan.bytes.len() < 20 && (is_bare(u8::is_ascii_alphanumeric) || is_bare(|byte| *byte < b'A')) {
         return;
     }
-    let Some((searcher, triggers)) = &*SEARCHER else { return };
-    let mut done = 0;
-    while let Some(hit) = searcher.find(aho_corasick::Input::new(scan.bytes).range(done..)) {
-        let end = match triggers[hit.pattern()] {
+    let (Some(searchers), bytes) = (&*SEARCHERS, scan.bytes) else { return };
+    let search = |which: usize, from: usize| searchers[which].0.find(aho_corasick::Input::new(bytes).range(from..));
+    let mut hits = [search(0, 0), search(1, 0)];
+    while let Some((which, hit)) =
+        (0..2).filter_map(|which| Some((which, hits[which]?))).min_by_key(|(_, hit)| hit.start())
+    {
+        let end = match searchers[which].1[hit.pattern()] {
             Trigger::Scheme => scan.url_with_scheme(hit.start()),
             Trigger::Www => scan.url(hit.start(), hit.end()),
             Trigger::Pem => scan.private_key(hit.start()),
@@ -111,7 +122,12 @@ pub fn find(scan: &mut Scan) {
             Trigger::Cookie => scan.cookies(hit.end()).or_else(|| scan.labelled(hit.end())),
             Trigger::Label => scan.unlabelled_account(hit.end()).or_else(|| scan.labelled(hit.end())),
         };
-        done = end.unwrap_or(hit.end());
+        let done = end.unwrap_or(hit.end()).max(hit.end());
+        for (which, next) in
+            hits.iter_mut().enumerate().filter(|(_, next)| next.is_some_and(|next| next.start() < done))
+        {
+            *next = search(which, done);
+        }
     }
 }
 

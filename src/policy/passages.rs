@@ -1,9 +1,6 @@
 //! The free text of the record in hand. A name that the model finds in one passage must not survive in another.
 
-use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
-
-use foldhash::fast::FixedState;
 
 use crate::base::simd::ByteSet;
 use crate::format::FieldId;
@@ -23,7 +20,14 @@ pub(super) struct Passages {
 
 /// The word at the start of a text.
 fn first_word(text: &str) -> &str {
-    &text[..text.find(|c: char| !c.is_alphabetic()).unwrap_or(text.len())]
+    let ascii = text.bytes().take_while(u8::is_ascii_alphabetic).count();
+    &text[..text.len() - text[ascii..].trim_start_matches(char::is_alphabetic).len()]
+}
+
+/// A clash costs only a needless run of the model.
+fn hash_in_any_case(word: &str) -> u64 {
+    let add = |hash: u64, byte: u8| (hash ^ u64::from(byte | 0x20)).wrapping_mul(0x100_0000_01b3);
+    if word.is_ascii() { word.bytes().fold(0, add) } else { word.to_lowercase().bytes().fold(0, add) }
 }
 
 impl Passages {
@@ -54,12 +58,19 @@ impl Passages {
             while let Some(start) = CAPITALS.find(text.as_bytes(), from) {
                 let word = first_word(&text[start..]);
                 if word.len() > 2 && word.starts_with(char::is_uppercase) {
-                    let mut hasher = FixedState::default().build_hasher();
-                    word.chars().flat_map(char::to_lowercase).for_each(|letter| hasher.write_u16(letter as u16));
-                    self.words.push((hasher.finish(), index as u32, start as u32));
+                    self.words.push((hash_in_any_case(word), index as u32, start as u32));
                 }
                 from = start + word.len().max(1);
             }
+        }
+        // Mostly no word comes twice, and a set of bits shows that without sorting.
+        let mut seen = [0u64; 64];
+        let mut is_new = |hash: u64| {
+            let (word, bit) = (&mut seen[(hash >> 26) as usize % 64], 1 << (hash >> 20 & 63));
+            std::mem::replace(word, *word | bit) & bit == 0
+        };
+        if self.words.iter().all(|&(hash, ..)| is_new(hash)) {
+            return self.clear();
         }
         self.words.sort_unstable();
         let in_several = self.words.chunk_by(|a, b| a.0 == b.0).filter(|same| same[0].1 != same[same.len() - 1].1);

@@ -178,7 +178,10 @@ impl People<'_> {
         }
         let names = self.list(ROLES.get(self.scratch.as_str()).copied().flatten().unwrap_or(role));
         let index = choices.below(names.len());
-        let is_original = unaccented(names[index]).eq(self.scratch.chars());
+        let is_original = match names[index].is_ascii() {
+            true => names[index].eq_ignore_ascii_case(self.scratch),
+            false => unaccented(names[index]).eq(self.scratch.chars()),
+        };
         case.push(names[(index + usize::from(is_original)) % names.len()], out);
     }
 
