@@ -3,15 +3,18 @@
 The servers share the machine's cores, so CPU compares the consumers better than wall time does.
 """
 
+import os
 import random
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 
 from checks import check_columns
 from emulators import minio, ministack
+from latency import DELAY_SECS, delayed
 from measure import Bench, Row, empty, peer, require, timed
 from services import Servers, Service
 
@@ -36,10 +39,18 @@ def joined(files: Iterable[bytes]) -> bytes:
     return b"".join(file.partition(b"\n")[2] if n else file for n, file in enumerate(files))
 
 
+def idle_secs() -> float:
+    """How long the machine's average core has had nothing to do."""
+    return float(Path("/proc/uptime").read_text().split()[1]) / (os.cpu_count() or 1)
+
+
 def drain(
     bench: Bench, servers: Servers, objects: dict[str, bytes], peers: list[Peer]
 ) -> Iterator[tuple[float, ...]]:
-    """Wall seconds, CPU seconds and peak MiB for a full queue: ours, then the peer's best."""
+    """For a full queue: wall and CPU seconds, peak MiB, and the share of the machine left idle.
+
+    It gives ours, and then the peer's best.
+    """
     expect(bench, objects.values())
     with ThreadPoolExecutor(8) as pool:
         events = list(pool.map(servers.upload, objects, objects.values()))
@@ -48,9 +59,10 @@ def drain(
             service = Service(bench, servers)
             service.notify(events)
             with service.running(who):
-                started = time.perf_counter()
+                started, idle_before = time.perf_counter(), idle_secs()
                 service.wait(service.drained, 0.02 if len(objects) < 1000 else 0.1)
-                result = time.perf_counter() - started, service.cpu(), service.mib("VmHWM")
+                wall = time.perf_counter() - started
+                result = wall, service.cpu(), service.mib("VmHWM"), (idle_secs() - idle_before) / wall
             require(service.stored(next(iter(objects))), "messages were deleted with no output")
             check(bench, pool.map(service.take, objects))
             return result
@@ -91,23 +103,32 @@ def run(bench: Bench) -> Iterator[Row]:
 
     with minio(bench.work) as s3_url, ministack() as sqs_url:
         servers, count = Servers(s3_url, sqs_url), max(1, min(4, int(400 / bench.mb)))
-        if bench.wants(job := f"large: {count} of {bench.mb:,.0f} MB"):
-            rows = bench.mb * 1e6 * len(lines) / sum(map(len, lines))
-            objects = {f"large/{n}.csv": body(rows) for n in range(count)}
+        large_rows = bench.mb * 1e6 * len(lines) / sum(map(len, lines))
+
+        def in_bulk(job: str, count: int, rows: float, peers: list[Peer]) -> Iterator[Row]:
+            if not bench.wants(job):
+                return
+            objects = {f"{count}/{n}.csv": body(rows) for n in range(count)}
             gb = sum(map(len, objects.values())) / 1e9
-            both = list(drain(bench, servers, objects, [(1, 1)]))
-            yield job, "CPU s per GB", *(cpu / gb for _, cpu, _ in both)
-            yield job, "MB/s", *(gb * 1e3 / wall for wall, _, _ in both)
-            yield job, "Cores busy", *(cpu / wall for wall, cpu, _ in both)
-            yield job, "Peak MiB", *(mib for _, _, mib in both)
-        if bench.wants(job := f"small: {bench.objects:,} of 4 KB"):
-            objects = {f"small/{n}.csv": body(SMALL_ROWS) for n in range(bench.objects)}
-            both = list(drain(bench, servers, objects, [(1, 2), (2, 2)]))
-            yield job, "CPU ms per object", *(cpu * 1e3 / len(objects) for _, cpu, _ in both)
-            yield job, "Objects a second", *(len(objects) / wall for wall, _, _ in both)
-            yield job, "Peak MiB", *(mib for _, _, mib in both)
+            walls, cpus, mibs, idles = zip(*drain(bench, servers, objects, peers), strict=True)
+            if rows == SMALL_ROWS:
+                yield job, "CPU ms per object", *(cpu * 1e3 / count for cpu in cpus)
+                yield job, "Objects a second", *(count / wall for wall in walls)
+            else:
+                yield job, "CPU s per GB", *(cpu / gb for cpu in cpus)
+                yield job, "MB/s", *(gb * 1e3 / wall for wall in walls)
+            yield job, "Machine busy, %", *(100 - 100 * idle for idle in idles)
+            yield job, "Peak MiB", *mibs
+
+        large, small = f"{count} of {bench.mb:,.0f} MB", f"{bench.objects:,} of 4 KB"
+        yield from in_bulk(f"large: {large}", count, large_rows, [(1, 1)])
+        yield from in_bulk(f"small: {small}", bench.objects, SMALL_ROWS, [(1, 2), (2, 2)])
         if bench.wants("idle"):
             both = [idle(bench, servers, body(SMALL_ROWS), who) for who in (None, (1, 1))]
             labels = "Median ms from upload to output", "Resident MiB", "CPU, % of a core"
             for label, *values in zip(labels, *both, strict=True):
                 yield "idle", label, *values
+        with delayed(s3_url) as servers.s3_url, delayed(sqs_url) as servers.sqs_url:
+            far = f"{DELAY_SECS * 1e3:.0f} ms away"
+            yield from in_bulk(f"{far}: {large}", count, large_rows, [(1, 1)])
+            yield from in_bulk(f"{far}: {small}", bench.objects, SMALL_ROWS, [(2, 8)])

@@ -19,6 +19,7 @@ TIMEOUT_SECS = 900
 
 class Servers:
     def __init__(self, s3_url: str, sqs_url: str) -> None:
+        # For the consumers. The benchmark's own requests always go the short way.
         self.s3_url, self.sqs_url = s3_url, sqs_url
         self.s3, self.sqs = Account(s3_url).client("s3"), Account(sqs_url).client("sqs")
         for bucket in (SOURCE, SINK):

@@ -189,11 +189,16 @@ pub fn read_epoch(text: &str) -> Option<(DateTime, i128)> {
     ))
 }
 
+#[inline]
 fn abbreviates(word: &str, name: &str) -> bool {
-    let mut name_letters = name.chars().flat_map(char::to_lowercase);
-    word.len() >= 3
-        && word.chars().flat_map(char::to_lowercase).all(|letter| name_letters.next() == Some(letter))
-        && (word.chars().count() <= 4 || name_letters.next().is_none())
+    let spells_start = || {
+        let mut name_letters = name.chars().flat_map(char::to_lowercase);
+        word.chars().flat_map(char::to_lowercase).all(|letter| name_letters.next() == Some(letter))
+            && (word.chars().count() <= 4 || name_letters.next().is_none())
+    };
+    // Nearly every word is turned down by its first bytes, which need no Unicode tables.
+    let starts_alike = || word.bytes().zip(name.bytes()).take(3).all(|(own, other)| (own ^ other) & !0x20 == 0);
+    (3..=name.len()).contains(&word.len()) && starts_alike() && spells_start()
 }
 
 /// The names of the months in the language of `word`, and the number of its month.

@@ -103,9 +103,34 @@ impl<const N: usize> ByteSet<N> {
     }
 }
 
+/// `==` for texts as short as keys are, where the call to `memcmp` costs more than the comparing.
+#[inline(always)]
+pub fn is_same(a: &str, b: &str) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    match a.len() {
+        _ if a.len() != b.len() => false,
+        2..4 => same_ends::<2>(a, b),
+        4..8 => same_ends::<4>(a, b),
+        8..=16 => same_ends::<8>(a, b),
+        _ => a == b,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn texts_differ_by_any_one_byte() {
+        for text in (0..20).map(|length| "a".repeat(length)) {
+            assert!(is_same(&text, &text.clone()) && !is_same(&text, &format!("{text}a")));
+            assert!((0..text.len()).all(|at| !is_same(&text, &format!("{}b{}", &text[..at], &text[at + 1..]))));
+        }
+    }
 
     #[test]
     fn vector_searches_agree_with_a_plain_loop() {

@@ -148,7 +148,7 @@ pub fn can_mean(word: &str, sense: Sense) -> bool {
 /// A letter as the cue tables spell it.
 pub fn fold(letter: char) -> &'static [u8] {
     const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyz";
-    match letter.to_lowercase().next().unwrap_or(letter) {
+    match if letter.is_ascii() { letter.to_ascii_lowercase() } else { letter.to_lowercase().next().unwrap_or(letter) } {
         plain @ 'a'..='z' => &ALPHABET[plain as usize - 'a' as usize..][..1],
         'ä' | 'æ' => b"ae",
         'ö' | 'œ' => b"oe",

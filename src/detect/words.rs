@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
+
 use super::Finding;
 use super::custom::WordList;
 use crate::base::entity::Entity;
@@ -19,32 +21,30 @@ const PLACES: [(Entity, &str); 3] = [
 ];
 const STATE_CODES: &str = "AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY";
 
-/// Binary search in a list of sorted lines, which needs no table built at start-up.
-fn has_line(mut list: &str, word: &str) -> bool {
-    while !list.is_empty() {
-        let middle = list.floor_char_boundary(list.len() / 2);
-        let start = list[..middle].rfind('\n').map_or(0, |at| at + 1);
-        let (line, after) = list[start..].split_once('\n').unwrap_or((&list[start..], ""));
-        list = match word.cmp(line) {
-            std::cmp::Ordering::Equal => return true,
-            std::cmp::Ordering::Less => &list[..start],
-            std::cmp::Ordering::Greater => after,
-        };
+/// By the word in lower case, whether each of the three lists has it.
+static NAMES: LazyLock<HashMap<&str, [bool; 3]>> = LazyLock::new(|| {
+    let mut names = HashMap::<_, [bool; 3]>::with_capacity_and_hasher(8000, Default::default());
+    for (index, list) in [GIVEN, FAMILY, AMBIGUOUS].into_iter().enumerate() {
+        list.split_ascii_whitespace().for_each(|word| names.entry(word).or_default()[index] = true);
     }
-    false
+    names
+});
+
+fn listed(word: &str) -> [bool; 3] {
+    NAMES.get(word.to_lowercase().as_str()).copied().unwrap_or_default()
 }
 
 pub fn is_given_name(word: &str) -> bool {
-    has_line(GIVEN, &word.to_lowercase())
+    listed(word)[0]
 }
 
 pub fn is_family_name(word: &str) -> bool {
-    has_line(FAMILY, &word.to_lowercase())
+    listed(word)[1]
 }
 
 /// Whether a name is also an ordinary word or a place, as "Will" and "Paris" are.
 pub fn is_everyday_word(word: &str) -> bool {
-    has_line(AMBIGUOUS, &word.to_lowercase())
+    listed(word)[2]
 }
 
 pub fn is_state(text: &str) -> bool {
@@ -81,9 +81,8 @@ mod tests {
 
     #[test]
     fn every_listed_name_is_found() {
-        for list in [GIVEN, FAMILY, AMBIGUOUS] {
-            assert!(list.lines().all(|word| has_line(list, word)), "the list must be sorted by bytes");
-            assert!(!has_line(list, "zzzq") && !has_line(list, ""));
-        }
+        assert!(GIVEN.lines().all(is_given_name) && FAMILY.lines().all(is_family_name));
+        assert!(AMBIGUOUS.lines().all(is_everyday_word) && is_given_name("MARIA"));
+        assert_eq!([listed("zzzq"), listed("")], [[false; 3]; 2]);
     }
 }

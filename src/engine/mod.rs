@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use lanes::{STACK_BYTES, Threads};
 pub use output::{Output, Shape};
-pub use table::{spool_file, write_lines};
+pub use table::{next_lines, spool_file, write_lines};
 
 use crate::base::counts::Counts;
 use crate::base::fault::{Cause, Fault};

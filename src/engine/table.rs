@@ -1,7 +1,7 @@
 //! Conversion to CSV and Parquet. Both start with their columns, which are known only after the
 //! last record, so the transformed records wait: in memory, then in a temporary file.
 
-use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
@@ -38,14 +38,24 @@ impl Default for Spool {
 }
 
 /// Reads whole lines up to either limit.
-fn next_lines(reader: &mut impl BufRead, most_lines: usize, most_bytes: usize) -> Result<Option<Vec<u8>>, Fault> {
+pub fn next_lines(reader: &mut impl BufRead, mut most_lines: usize, most_bytes: usize) -> io::Result<Option<Vec<u8>>> {
     let mut lines = Vec::new();
-    for _ in 0..most_lines {
-        if lines.len() >= most_bytes || reader.read_until(b'\n', &mut lines)? == 0 {
-            break;
+    loop {
+        let block = reader.fill_buf()?;
+        let is_last = |&(count, at): &(usize, usize)| count + 1 == most_lines || lines.len() + at + 1 >= most_bytes;
+        let mut seen = 0;
+        let last = memchr::memchr_iter(b'\n', block).inspect(|_| seen += 1).enumerate().find(is_last);
+        let taken = last.map_or(block.len(), |(_, at)| at + 1);
+        if last.is_none() && taken > 0 && lines.is_empty() {
+            lines.reserve(most_bytes.min(ROW_GROUP_BYTES) + READ_BYTES / 4);
+        }
+        lines.extend_from_slice(&block[..taken]);
+        reader.consume(taken);
+        most_lines -= seen;
+        if last.is_some() || taken == 0 {
+            return Ok(Some(lines).filter(|lines| !lines.is_empty()));
         }
     }
-    Ok(Some(lines).filter(|lines| !lines.is_empty()))
 }
 
 /// Writes JSON Lines that need no transforming in another shape, and returns the size of the result.
@@ -70,7 +80,7 @@ pub fn write_lines(
         Some(more) => widen(&mut columns, more, &work.limits),
         None => outlet.write("", part, &work.limits),
     };
-    map_in_order(work.threads, 2, || next_lines(&mut reader, usize::MAX, READ_BYTES), encode, write)?;
+    map_in_order(work.threads, 2, || Ok(next_lines(&mut reader, usize::MAX, READ_BYTES)?), encode, write)?;
     if !is_table || encoder.shape.complex_to_string {
         return outlet.finish(work);
     }
@@ -109,7 +119,7 @@ fn write_table(
         if work.cancel.is_cancelled() {
             Err(Cause::Cancelled.into())
         } else {
-            next_lines(&mut reader, most_lines, most_bytes)
+            Ok(next_lines(&mut reader, most_lines, most_bytes)?)
         }
     };
     if encoder.target == Some(Format::Parquet) {

@@ -10,6 +10,7 @@ use super::Policy;
 use super::field::Field;
 use super::tally::Tally;
 use super::uniform::Uniform;
+use crate::base::simd::is_same;
 use crate::base::value::{Edits, Type, Value, Verdict};
 use crate::format::FieldId;
 
@@ -91,7 +92,7 @@ impl Memory {
     pub fn recall(&mut self, value: Value, edits: &mut Edits) -> Option<Verdict> {
         let known = self.results.get(&self.results.hasher().hash_one(value.text))?;
         let (old, rest) = self.texts[known.start as usize..].split_at(known.old_bytes.into());
-        if old != value.text || known.of_type != value.of_type {
+        if !is_same(old, value.text) || known.of_type != value.of_type {
             return None;
         }
         self.hits = self.hits.saturating_add(1);

@@ -20,6 +20,7 @@ use crate::base::value::{Basis, Edits, Reason, Type, Value, Verdict, is_json_num
 use crate::detect::columns::resemble;
 use crate::detect::{self, Finding};
 use crate::format::json::ValueEditor;
+use crate::format::json::tape::Tape;
 use crate::format::{Editor, FieldId, Handling};
 
 /// JSON within a string within JSON, and so on. Deeper than this it is scanned as text.
@@ -59,6 +60,8 @@ pub struct Scrubber<'s> {
     listing: Listing,
     /// Values that stay are neither listed nor rehearsed.
     is_plain_pass: bool,
+    /// The policy has no rules, so not even the keys of a record need a look.
+    copies_records: bool,
     pub changes: Vec<Change>,
 }
 
@@ -79,6 +82,9 @@ impl<'s> Scrubber<'s> {
             unfit: 0,
             record: 0,
             listing,
+            copies_records: listing == Listing::Nothing
+                && session.policy.plan.changes_nothing()
+                && session.policy.plan.rules.iter().all(|rule| rule.is_otherwise),
             is_plain_pass: !matches!(listing, Listing::Values(_)) && session.policy.plan.outside_detectors.is_empty(),
             changes: Vec::new(),
         };
@@ -587,6 +593,11 @@ impl Editor for Scrubber<'_> {
             tally.values += count;
             tally.add(uniform.reason, count);
         }
+    }
+
+    fn edit_json_record(&mut self, _: &str, _: &Tape, edits: &mut Edits) -> bool {
+        edits.clear();
+        self.copies_records
     }
 
     fn expect_repeats(&mut self, id: FieldId) {

@@ -111,7 +111,7 @@ impl<'p> Session<'p> {
             let distinct = values.iter().collect::<HashSet<_>>().len();
             let orders = values
                 .iter()
-                .filter(|_| reads_dates)
+                .filter(|value| reads_dates && value.contains(['/', '-', '.']))
                 .filter_map(|value| WrittenDate::read(value.trim())?.proven_order());
             let marks = values.iter().filter(|_| reads_numbers).filter_map(|value| proven_decimal_mark(value));
             let judged = Judged {

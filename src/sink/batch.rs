@@ -252,39 +252,19 @@ impl Batch {
             json::push_string(column, &mut member);
             format!("{member}:\"{time:.3}\"}}\n")
         });
-        let (mut receipt, mut line, mut blocks) = (Receipt::default(), String::new(), Vec::<(String, String)>::new());
-        let (mut places, mut place, mut gathered) = (HashMap::new(), 0, 0);
-        loop {
-            line.clear();
-            let at_end = reader.read_line(&mut line)? == 0;
-            if !at_end {
-                let record = line.strip_suffix('\n').unwrap_or(&line);
-                let folder = sorter.folder(record);
-                if blocks.get(place).is_none_or(|(own, _)| own != folder) {
-                    place = *places.entry(folder.to_owned()).or_insert(blocks.len());
-                    blocks.extend((place == blocks.len()).then(|| (folder.into(), String::new())));
-                }
-                match stamp.as_ref().zip(record.strip_suffix('}').filter(|_| record.starts_with('{'))) {
-                    Some((stamp, members)) => {
-                        blocks[place].1.extend([members, if members == "{" { "" } else { "," }, stamp])
-                    }
-                    None => blocks[place].1.extend([record, "\n"]),
-                }
-                gathered += line.len();
+        let mut receipt = Receipt::default();
+        while let Some(mut lines) = engine::next_lines(&mut reader, usize::MAX, BLOCK_BYTES)? {
+            if stamp.is_none() && self.settings.partitioning.time_column.is_none() {
+                lines.extend((lines.last() != Some(&b'\n')).then_some(b'\n'));
+                self.append(sorter.folder(""), &lines, (&source, format, time), &mut receipt)?;
+                continue;
             }
-            if at_end || gathered >= BLOCK_BYTES {
-                blocks.drain(..).try_for_each(|(folder, block)| {
-                    self.append(&folder, block.as_bytes(), (&source, format, time), &mut receipt)
-                })?;
-                (places, gathered) = (HashMap::new(), 0);
-            }
-            if at_end {
-                return Ok(Receipt {
-                    unknown_times: sorter.unknown_times,
-                    batches: if self.settings.is_best_effort { Vec::new() } else { receipt.batches },
-                });
+            for (folder, block) in by_folder(&String::from_utf8_lossy(&lines), &mut sorter, stamp.as_deref()) {
+                self.append(&folder, block.as_bytes(), (&source, format, time), &mut receipt)?;
             }
         }
+        let batches = if self.settings.is_best_effort { Vec::new() } else { receipt.batches };
+        Ok(Receipt { unknown_times: sorter.unknown_times, batches })
     }
 
     fn append(
@@ -533,6 +513,23 @@ impl Batch {
             (false, _) => Err(StoreError::Refused("one record alone is over `max_object_bytes` in this format".into())),
         }
     }
+}
+
+/// Sorts records into their folders. `stamp` ends each object, in place of its closing brace.
+fn by_folder(lines: &str, sorter: &mut Sorter, stamp: Option<&str>) -> Vec<(String, String)> {
+    let (mut blocks, mut places, mut place) = (Vec::<(String, String)>::new(), HashMap::new(), 0);
+    for record in lines.split_terminator('\n') {
+        let folder = sorter.folder(record);
+        if blocks.get(place).is_none_or(|(own, _)| own != folder) {
+            place = *places.entry(folder.to_owned()).or_insert(blocks.len());
+            blocks.extend((place == blocks.len()).then(|| (folder.into(), String::new())));
+        }
+        match stamp.zip(record.strip_suffix('}').filter(|_| record.starts_with('{'))) {
+            Some((stamp, members)) => blocks[place].1.extend([members, if members == "{" { "" } else { "," }, stamp]),
+            None => blocks[place].1.extend([record, "\n"]),
+        }
+    }
+    blocks
 }
 
 /// Fails if a record already has the column that the time of the event is to go in.

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::base::fault::Fault;
+use crate::base::simd::is_same;
 use crate::format::json::tape::{Kind, Tape};
 
 /// The column for a record that is not an object.
@@ -36,6 +37,9 @@ pub struct Numbers {
 impl Numbers {
     /// Trying a double is slow, so it is done only while the column `may_be_double`.
     fn of(text: &str, may_be_double: bool) -> Self {
+        if text.len() <= DOUBLE_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Self { fit_integer: true, fit_double: true, digits: Some((text.len(), 0)) };
+        }
         let (unsigned, is_plain) = (text.trim_start_matches('-'), !text.bytes().any(|byte| byte.is_ascii_alphabetic()));
         let mantissa = if is_plain { unsigned } else { unsigned.split(['e', 'E']).next().unwrap_or(text) };
         let point = mantissa.bytes().position(|byte| byte == b'.');
@@ -172,7 +176,7 @@ impl Columns {
 
     #[inline]
     fn find(&self, name: &str, guess: usize) -> Option<usize> {
-        if self.list.get(guess).is_some_and(|(own, _)| own == name) {
+        if self.list.get(guess).is_some_and(|(own, _)| is_same(own, name)) {
             Some(guess)
         } else {
             self.places.get(name).copied()
@@ -224,6 +228,7 @@ impl<'a> Members<'a> {
     }
 
     /// Says whether the column was still free.
+    #[inline]
     fn claim(&mut self, place: usize) -> bool {
         if self.met.is_none() && self.highest < Some(place) {
             if place == self.gapless {

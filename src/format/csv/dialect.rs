@@ -1,5 +1,7 @@
 //! Works out the separator, the titles and the header from the first rows.
 
+use std::cell::OnceCell;
+
 use super::Table;
 use super::split::{Row, Splitter};
 use crate::base::date::WrittenDate;
@@ -12,6 +14,7 @@ use crate::format::{Format, Hints, ReadOptions};
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 const JUDGED_ROWS: usize = 100;
 const JUDGED_COLUMNS: usize = 200;
+const JUDGED_CELL_BYTES: usize = 200;
 const MAX_TITLE_ROWS: usize = 30;
 
 /// A row that is not blank.
@@ -23,6 +26,7 @@ struct Line {
     /// The first [`JUDGED_COLUMNS`] of them.
     cells: Vec<String>,
     follows_blank: bool,
+    known_names: OnceCell<usize>,
 }
 
 impl Line {
@@ -31,7 +35,7 @@ impl Line {
     }
 
     fn known_names(&self, hints: &dyn Hints) -> usize {
-        self.cells.iter().filter(|cell| hints.is_column_name(cell)).count()
+        *self.known_names.get_or_init(|| self.cells.iter().filter(|cell| hints.is_column_name(cell)).count())
     }
 }
 
@@ -46,14 +50,26 @@ struct Reading {
 impl Reading {
     fn new(text: &str, start: usize, at_end: bool, delimiter: u8, hints: &dyn Hints) -> Self {
         let (mut splitter, mut row) = (Splitter::new(text, start, delimiter), Row::default());
-        let (mut lines, mut follows_blank) = (Vec::new(), false);
+        let (mut lines, mut follows_blank, mut scratch) = (Vec::new(), false, String::new());
         while lines.len() < JUDGED_ROWS && splitter.read(&mut row).unwrap_or(false) && (at_end || row.next < text.len())
         {
             let filled = row.cells(text).filter(|cell| !cell.content.is_empty()).count();
             if filled > 0 {
-                let shortened = |value: String| value.trim().chars().take(200).collect();
-                let cells = row.cells(text).take(JUDGED_COLUMNS).map(|cell| shortened(cell.to_value())).collect();
-                lines.push(Line { start: row.start, next: row.next, width: row.width(), filled, cells, follows_blank });
+                let shortened = |value: &str| value[..value.floor_char_boundary(JUDGED_CELL_BYTES)].to_owned();
+                let cells = row
+                    .cells(text)
+                    .take(JUDGED_COLUMNS)
+                    .map(|cell| shortened(cell.value(&mut scratch).trim()))
+                    .collect();
+                lines.push(Line {
+                    start: row.start,
+                    next: row.next,
+                    width: row.width(),
+                    filled,
+                    cells,
+                    follows_blank,
+                    known_names: OnceCell::new(),
+                });
             }
             follows_blank = filled == 0;
         }
@@ -79,15 +95,15 @@ fn count_titles(lines: &[Line], hints: &dyn Hints) -> usize {
         Some(first) if lines[..comments].iter().all(|line| line.width != first.width) => comments,
         _ => 0,
     };
-    let (mut titles, mut most_known) = (comments, 0);
+    let mut titles = comments;
     for index in comments + 1..lines.len().min(MAX_TITLE_ROWS + 1) {
         let (above, line, below) = (&lines[..index], &lines[index], &lines[index + 1..]);
-        most_known = most_known.max(above[index - 1].known_names(hints));
+        let most_known = || above[comments..].iter().map(|title| title.known_names(hints)).max().unwrap_or(0);
         let is_set_apart = |at: usize| lines[at + 1..=index].iter().any(|line| line.follows_blank);
         let is_labelled = |title: &Line| title.is_comment() || title.cells.iter().any(|cell| cell.contains(':'));
         let alone_has_names = || {
             index <= 2
-                && most_known == 0
+                && most_known() == 0
                 && 3 * line.known_names(hints) >= 2 * line.cells.len().max(2)
                 && below.iter().take(5).all(|other| other.known_names(hints) == 0)
         };
@@ -107,7 +123,7 @@ fn count_titles(lines: &[Line], hints: &dyn Hints) -> usize {
         {
             continue;
         }
-        let known = line.known_names(hints);
+        let (known, most_known) = (line.known_names(hints), most_known());
         let wins = known > most_known || known == most_known && above.iter().enumerate().all(is_plainly_title);
         if wins && !starts_with_data(&lines[index..], hints) {
             titles = index;
@@ -146,13 +162,24 @@ fn starts_with_data(lines: &[Line], hints: &dyn Hints) -> bool {
     // Files that were joined together repeat their header.
     let below: Vec<_> =
         below.iter().filter(|line| line.width == first.width && line.cells != first.cells).take(20).collect();
+    let own_classes: Vec<_> = first.cells.iter().map(|cell| class(cell, hints)).collect();
+    let is_name = |index: usize| {
+        let cell = &first.cells[index];
+        own_classes[index] == Class::Text
+            && below.iter().all(|line| line.cells[index] != *cell)
+            && hints.is_column_name(cell)
+    };
+    // Most headers are plain enough that the rows below need no look.
+    if !own_classes.contains(&Class::Personal) && (0..first.cells.len()).any(is_name) {
+        return false;
+    }
     let (mut for_header, mut for_data, mut has_figures) = (0, 0, false);
     let (mut has_known_name, mut has_personal_value) = (false, false);
     for (index, cell) in first.cells.iter().enumerate() {
         let column = below.iter().map(|line| &line.cells[index]);
         let classes: Vec<_> =
             column.clone().map(|cell| class(cell, hints)).filter(|class| *class != Class::None).collect();
-        let own = class(cell, hints);
+        let own = own_classes[index];
         let alike = classes.iter().filter(|&&class| class == own).count();
         let mostly_typed = 2 * classes.iter().filter(|&&class| class != Class::Text).count() > classes.len();
         match own {
@@ -196,7 +223,11 @@ fn best_reading(text: &str, at_end: bool, given: Option<u8>, hints: &dyn Hints) 
     let merit = |reading: &Reading| {
         (reading.evenness(), usize::MAX - reading.titles, reading.lines[0].known_names(hints), reading.width())
     };
-    present.map(read).filter(|reading| reading.width() > 1).max_by_key(merit).unwrap_or_else(|| read(b','))
+    let present: Vec<_> = present.collect();
+    if present == [b','] {
+        return read(b',');
+    }
+    present.into_iter().map(read).filter(|reading| reading.width() > 1).max_by_key(merit).unwrap_or_else(|| read(b','))
 }
 
 impl Table {

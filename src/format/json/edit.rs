@@ -3,6 +3,7 @@
 use super::string::{RawOffsets, push_escaped, push_string};
 use super::tape::{Kind, Tape, Token};
 use crate::base::fault::Fault;
+use crate::base::simd::is_same;
 use crate::base::value::{Edits, Reason, Type, Value, Verdict};
 use crate::format::names::UniqueNames;
 use crate::format::{Editor, FieldId, Handling};
@@ -76,7 +77,7 @@ impl ValueEditor {
         let raw = &text[key.inside()];
         let guess = self.known[last_key.index()].next;
         let known = &self.known[guess.index()];
-        if known.parent == parent && known.raw_key.as_deref() == Some(raw) {
+        if known.parent == parent && known.raw_key.as_deref().is_some_and(|key| is_same(key, raw)) {
             return guess;
         }
         let field = editor.field(parent, key.decoded(text, &mut self.decoded));
