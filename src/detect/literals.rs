@@ -87,9 +87,12 @@ const TRIGGERS: [(Trigger, &[&str]); 17] = [
     ),
 ];
 
+/// With the trigger of each of its texts.
+type Searcher = (AhoCorasick, Vec<Trigger>);
+
 /// A searcher filters by as many bytes as its shortest text has, up to four. Three let far more false
 /// starts through, so the few texts that are so short have a searcher of their own.
-static SEARCHERS: LazyLock<Option<[(AhoCorasick, Vec<Trigger>); 2]>> = LazyLock::new(|| {
+static SEARCHERS: LazyLock<Option<[Searcher; 2]>> = LazyLock::new(|| {
     let searcher = |is_short: bool| {
         let pairs = TRIGGERS.iter().flat_map(|(trigger, texts)| texts.iter().map(move |text| (*text, *trigger)));
         let (texts, triggers): (Vec<_>, _) = pairs.filter(|(text, _)| (text.len() < 4) == is_short).unzip();

@@ -65,8 +65,7 @@ pub struct Search {
     needs: Needs,
     /// None of them has.
     needs_marks_or_digits: bool,
-    /// In any number that is wanted, but for an IP address.
-    least_digits: u32,
+    is_named_for_phones: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -104,9 +103,9 @@ impl Search {
                 }
             }
         }
-        let least_digits = if wanted.contains(network::MAC) { 1 } else { numbers::LEAST_DIGITS };
+        let is_named_for_phones = header.cue.is_some_and(|cue| cue.strength(Entity::PHONE).is_some());
         let needs_marks_or_digits = needs == Needs::default();
-        Self { wanted, only_with_person, min_score, header, needs, needs_marks_or_digits, least_digits }
+        Self { wanted, only_with_person, min_score, header, needs, needs_marks_or_digits, is_named_for_phones }
     }
 
     #[cfg(any(test, fuzzing))]
@@ -128,14 +127,21 @@ impl Search {
     pub fn passes_over(&self, text: &str, facts: &RecordFacts) -> bool {
         // What an address, an escape or JSON within the text would show.
         const MARKS: ByteSet<5> = ByteSet::of([b'@', b':', b'%', b'{', b'[']);
+        const FIGURE: ByteSet<0> = ByteSet::of([]).and_range(b'-', b'9');
         let bytes = text.as_bytes();
         if !self.needs_marks_or_digits || !(scan::LEAST_BYTES..=64).contains(&bytes.len()) {
             return self.needs_marks_or_digits && bytes.len() < scan::LEAST_BYTES;
         }
-        let least = if facts.has_short_number() { 1 } else { self.least_digits };
         let digits = numbers::DIGITS.mask(bytes);
-        let may_be_ipv4 = || ByteSet::of([b'.']).mask(bytes).count_ones() >= 3;
-        MARKS.mask(bytes) == 0 && (digits == 0 || digits.count_ones() < least && !may_be_ipv4())
+        let is_figure = || FIGURE.mask(bytes) == u64::MAX >> (64 - bytes.len());
+        let may_be_number = || match digits.count_ones() {
+            _ if self.wants(network::MAC) || facts.has_short_number() => true,
+            numbers::LEAST_BARE_DIGITS.. => true,
+            // With no word, bracket or plus sign, only the field's name could make it a phone number.
+            numbers::LEAST_DIGITS.. if self.is_named_for_phones || !is_figure() => true,
+            count => count >= 4 && ByteSet::of([b'.']).mask(bytes).count_ones() >= 3,
+        };
+        MARKS.mask(bytes) == 0 && (digits == 0 || !may_be_number())
     }
 
     /// Whether names are looked for, in a field whose values are no mere labels.

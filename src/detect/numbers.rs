@@ -8,6 +8,8 @@ use crate::base::simd::ByteSet;
 pub const DIGITS: ByteSet<0> = ByteSet::of([]).and_range(b'0', b'9');
 /// In a local phone number. Cards, IBANs and Social Security numbers have more.
 pub const LEAST_DIGITS: u32 = 7;
+/// In any number that is known with no help from what stands around it, but for an IP address.
+pub const LEAST_BARE_DIGITS: u32 = 9;
 const MAX_GROUPS: usize = 8;
 const MAX_DIGITS: usize = 24;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::accounts::is_shared_account;
 use super::columns::names_organisation;
 use super::custom::stands_whole;
-use super::numbers::{DIGITS, LEAST_DIGITS};
+use super::numbers::{DIGITS, LEAST_BARE_DIGITS};
 use super::{Finding, Search, respelt, words};
 use crate::base::entity::{Entity, Kind};
 use crate::base::simd::ByteSet;
@@ -81,7 +81,7 @@ impl RecordFacts {
             Kind::Username if is_shared_account(value) => {}
             kind => {
                 let is_number = matches!(kind, Kind::Phone | Kind::Ssn);
-                self.has_short_number |= is_number && DIGITS.mask(value.as_bytes()).count_ones() < LEAST_DIGITS;
+                self.has_short_number |= is_number && DIGITS.mask(value.as_bytes()).count_ones() < LEAST_BARE_DIGITS;
                 self.has_spellings |= is_number || kind == Kind::BirthDate;
                 self.push(entity, value, false)
             }

@@ -305,3 +305,23 @@ fn abbreviated_headers_are_understood() {
         assert!(!output.contains(value), "{output}");
     }
 }
+
+#[test]
+fn what_is_passed_over_at_a_glance_holds_no_finding() {
+    let parts =
+        ["0", "01", "1", "415", "55", ".", "-", "/", " ", "(", ")", "+", "a", "f", "call ", "DE89", "::", "@b.co"];
+    let (mut random, mut passed) = (fastrand::Rng::with_seed(6), 0);
+    let wanted = [Entity::EMAIL, Entity::PHONE, Entity::CARD, Entity::SSN, Entity::IBAN, Entity::IP];
+    for name in ["", "phone_2b", "ssn_copy", "ip"] {
+        let search = Search::new(wanted.into_iter().collect(), EntitySet::default(), 0.0, Header::of("", name));
+        for text in (0..20_000).map(|_| random_text(&mut random, &parts, 9)) {
+            let mut found = Vec::new();
+            if search.passes_over(&text, &RecordFacts::default()) {
+                Detector::default().find(&text, &search, &mut found);
+                passed += 1;
+            }
+            assert!(found.is_empty(), "{text:?} in {name:?}");
+        }
+    }
+    assert!(passed > 10_000);
+}

@@ -78,6 +78,11 @@ pub trait Editor {
         false
     }
 
+    /// Every character that the new text of a uniform field can have, if that does not depend on the old.
+    fn uniform_alphabet(&self, _field: FieldId) -> Option<&str> {
+        None
+    }
+
     /// Makes final what [`Editor::push_uniform`] has appended to `out`. Until then, hex digits may
     /// stand there as zeros, and must stay where they are.
     fn settle_uniform(&mut self, _out: &mut [u8]) {}

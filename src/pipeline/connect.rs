@@ -18,6 +18,8 @@ use crate::store::{Stdio, WriteSettings};
 
 /// A folder's leases are kept in this process, so their length matters little.
 const FOLDER_LEASE: Duration = Duration::from_secs(3600);
+/// A small object spends nearly all its time waiting for five requests, so it takes this many more of them to fill a core.
+const QUICK_FACTOR: usize = 4;
 
 pub struct Connector {
     pub name: String,
@@ -26,6 +28,8 @@ pub struct Connector {
     pub filter: Filter,
     pub route: Arc<Route>,
     pub max_active: usize,
+    /// How many messages it takes on while its inputs are slow, so that other replicas get their share.
+    pub max_slow: usize,
     pub slots: Semaphore,
     pub sinks: Vec<(String, Sink)>,
     pub source_name: String,
@@ -36,7 +40,8 @@ pub struct Connector {
 
 impl Connector {
     pub fn new(name: &str, bucket: &str, filter: Filter, route: Route, max_active: Option<usize>) -> Self {
-        let max_active = max_active.unwrap_or(route.resources.default_max_active());
+        let max_slow = max_active.unwrap_or(route.resources.default_max_active());
+        let max_active = max_active.unwrap_or(QUICK_FACTOR * max_slow);
         let (name, bucket, route, slots) = (name.into(), bucket.into(), Arc::new(route), Semaphore::new(max_active));
         Self {
             name,
@@ -44,6 +49,7 @@ impl Connector {
             filter,
             route,
             max_active,
+            max_slow,
             slots,
             sinks: Vec::new(),
             source_name: String::new(),

@@ -9,6 +9,7 @@ pub mod job;
 mod loops;
 mod poller;
 mod resources;
+mod room;
 mod run;
 pub mod stats;
 mod stream;

@@ -9,13 +9,14 @@ use bytes::{Buf, Bytes};
 use futures::future::join_all;
 use futures::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Connector;
 use super::job::{Done, Failure, Skip, Written};
+use super::room::{Room, Slots};
 use super::stats::Stats;
 use crate::base::safe_name::SafeName;
 use crate::detect;
@@ -24,7 +25,7 @@ use crate::sink::Batch;
 use crate::source::event::{self, Event, Notice};
 use crate::source::{Lease, Leases, MAX_BATCH, Message, Queue};
 use crate::store::aws::Retries;
-use crate::store::{Info, Object};
+use crate::store::{Info, Object, StoreError};
 
 const LONG_POLL: Duration = Duration::from_secs(20);
 /// Under `--once`. Any wait at all makes SQS ask every one of its servers.
@@ -121,9 +122,9 @@ impl Poller {
     /// Returns when it is told to stop, or under `--once` when the queue gives nothing new, and all its work is settled.
     pub async fn run(self: Arc<Self>, shift: Shift) {
         let leases = Leases::new(self.queue.clone(), self.lease, self.stats.lost_leases.clone());
-        let capacity: usize = self.connectors.iter().map(|connector| connector.max_active).sum();
-        let (room, mut tasks, mut polls) =
-            (Arc::new(Semaphore::new(capacity)), JoinSet::new(), FuturesUnordered::new());
+        let sum = |size: fn(&Arc<Connector>) -> usize| self.connectors.iter().map(size).sum();
+        let room = Arc::new(Room::new(sum(|connector| connector.max_slow)..=sum(|connector| connector.max_active)));
+        let (mut tasks, mut polls) = (JoinSet::new(), FuturesUnordered::new());
         let (mut wanted_polls, mut failures) = (1, 0);
         for batch in self.batches().filter(|_| !shift.is_once) {
             batch.patient_until.get_or_init(|| shift.stop.clone());
@@ -134,7 +135,7 @@ impl Poller {
                 self.flush_batches().await;
             }
             while polls.len() < wanted_polls {
-                polls.push(self.poll(&room, capacity, shift.is_once));
+                polls.push(self.poll(&room, shift.is_once));
             }
             let Some(Some((mut slots, was_idle, received))) = shift.stop.run_until_cancelled(polls.next()).await else {
                 break;
@@ -163,11 +164,11 @@ impl Poller {
                     tasks.spawn(lease.release(self.delay(&message)));
                 } else {
                     has_news = true;
-                    tasks.spawn(self.clone().handle(message, lease, slot, shift.clone()));
+                    tasks.spawn(self.clone().handle(message, lease, slot, room.clone(), shift.clone()));
                 }
             }
             drop(slots);
-            if shift.is_once && !has_news && polls.is_empty() && room.available_permits() == capacity {
+            if shift.is_once && !has_news && polls.is_empty() && room.taken() == 0 {
                 // Work that was still going on when the poll began may have brought new messages since.
                 let had_work = !was_idle || self.queue.name().ends_with(".fifo") && !tasks.is_empty();
                 self.flush_batches().await;
@@ -176,12 +177,12 @@ impl Poller {
                     break;
                 }
             } else if shift.is_once && !has_news && polls.is_empty() {
-                let _ = tokio::time::timeout(SHORT_POLL / 4, room.acquire_many(capacity as u32)).await;
+                room.emptied(SHORT_POLL / 4).await;
             }
         }
         drop(polls);
         loop {
-            let _ = tokio::time::timeout(FLUSH_EVERY, room.acquire_many(capacity as u32)).await;
+            room.emptied(FLUSH_EVERY).await;
             self.flush_batches().await;
             if tasks.is_empty() {
                 break;
@@ -191,36 +192,17 @@ impl Poller {
     }
 
     /// Gives the slots that the messages are to take, and whether nothing was in progress.
-    async fn poll(
-        &self,
-        room: &Arc<Semaphore>,
-        capacity: usize,
-        is_once: bool,
-    ) -> (Option<OwnedSemaphorePermit>, bool, Result<Vec<Message>, crate::store::StoreError>) {
-        // Waiting for a few slots keeps calls full, but never for those that long work holds.
-        let several = tokio::time::timeout(
-            Duration::from_millis(10),
-            room.clone().acquire_many_owned(MAX_BATCH.min(capacity) as u32),
-        )
-        .await;
-        let mut slots = match several {
-            Ok(slots) => slots.ok(),
-            Err(_) => room.clone().acquire_owned().await.ok(),
-        };
+    async fn poll(&self, room: &Room, is_once: bool) -> (Option<Slots>, bool, Result<Vec<Message>, StoreError>) {
+        let mut slots = room.take(MAX_BATCH).await;
         while self.is_paused() {
             let until = *self.paused_until.lock();
             sleep_until(until).await;
         }
         // After an outage, one message tries the way.
         let most = if self.streak.load(Ordering::Relaxed) >= STREAK_OF_AN_OUTAGE { 1 } else { MAX_BATCH };
-        if let Some(slots) = &mut slots {
-            drop(slots.split(slots.num_permits().saturating_sub(most)));
-            let more =
-                room.clone().try_acquire_many_owned(room.available_permits().min(most - slots.num_permits()) as u32);
-            more.into_iter().for_each(|more| slots.merge(more));
-        }
-        let count = slots.as_ref().map_or(1, OwnedSemaphorePermit::num_permits);
-        let was_idle = room.available_permits() + count == capacity;
+        slots.iter_mut().for_each(|slots| room.adjust(slots, most));
+        let count = slots.as_ref().map_or(1, Slots::num_permits);
+        let was_idle = room.taken() == count;
         // Readiness waits for a poll to end, so the first is short.
         let wait = if is_once || !self.is_in_touch.load(Ordering::Relaxed) { SHORT_POLL } else { LONG_POLL };
         (slots, was_idle, self.queue.receive(count, wait, self.lease).await)
@@ -243,7 +225,14 @@ impl Poller {
         FIRST_DELAY.min(self.lease).saturating_mul(1 << message.deliveries.saturating_sub(1).min(10)).min(LONGEST_DELAY)
     }
 
-    async fn handle(self: Arc<Self>, message: Message, lease: Lease, slot: Option<OwnedSemaphorePermit>, shift: Shift) {
+    async fn handle(
+        self: Arc<Self>,
+        message: Message,
+        lease: Lease,
+        slot: Option<Slots>,
+        room: Arc<Room>,
+        shift: Shift,
+    ) {
         let events = if self.bodies == Bodies::Events { event::read(&message.body) } else { Ok(Vec::new()) };
         let mut failures = Vec::new();
         let own_name = || SafeName::trusted(&format!("message {}", message.id));
@@ -265,10 +254,12 @@ impl Poller {
                 Event::Removed(notice) => failures.extend(self.assign(notice, true, &mut tasks).err()),
             }
         }
-        let slot = Mutex::new(slot);
+        let (slot, started) = (Mutex::new(slot), Instant::now());
         let results =
             join_all(tasks.iter().map(|(connector, task)| self.attempt(connector, task, &slot, &shift))).await;
-        drop(slot);
+        // A message that fails at once is no reason to take more.
+        let time = if results.iter().all(Result::is_ok) { started.elapsed() } else { Duration::MAX };
+        slot.into_inner().into_iter().for_each(|slot| room.give_back(slot, time));
         for ((connector, task), result) in tasks.iter().zip(results) {
             let name =
                 || if let Task::Sync(notice, _) = task { connector.route.safe_name(&notice.key) } else { own_name() };
@@ -337,7 +328,7 @@ impl Poller {
         &self,
         connector: &Connector,
         task: &Task<'_>,
-        slot: &Mutex<Option<OwnedSemaphorePermit>>,
+        slot: &Mutex<Option<Slots>>,
         shift: &Shift,
     ) -> Result<Done, Failure> {
         let (mut way_made, mut started) = (None, None);

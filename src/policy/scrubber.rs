@@ -581,6 +581,10 @@ impl Editor for Scrubber<'_> {
         uniform.is_some()
     }
 
+    fn uniform_alphabet(&self, id: FieldId) -> Option<&str> {
+        self.fields[id.index()].uniform.as_ref()?.alphabet()
+    }
+
     fn settle_uniform(&mut self, out: &mut [u8]) {
         self.actors.iter_mut().for_each(|actor| actor.settle(out));
     }

@@ -31,6 +31,15 @@ impl<'p> Uniform<'p> {
         Some(Self { action, keying, subject, reason })
     }
 
+    pub fn alphabet(&self) -> Option<&'p str> {
+        match self.action {
+            Action::Redact => Some(self.subject.label),
+            Action::Replace(with) => Some(with),
+            Action::Hash { .. } => Some("0123456789abcdef"),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub fn push(&self, text: &str, actors: &mut [Actor], out: &mut String) {
         actors[self.keying].apply(self.action, &Subject { value: Value::text(text), ..self.subject }, out);

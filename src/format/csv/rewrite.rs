@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::split::{Row, Splitter};
+use super::split::{Row, Splitter, is_plain};
 use super::{FOOTER_BYTES, Table};
 use crate::base::counts::Counts;
 use crate::base::fault::{Cause, Fault};
@@ -18,6 +18,8 @@ struct Column {
     handling: Handling,
     /// Cells that were edited as uniform ones, and are still to be counted.
     uncounted: u64,
+    /// Its new text never needs quotes.
+    is_plain: bool,
 }
 
 pub struct RowRewriter<'t> {
@@ -42,7 +44,9 @@ impl<'t> RowRewriter<'t> {
     pub fn new(table: &'t Table, editor: &mut dyn Editor) -> Self {
         let column = |(index, name): (usize, &String)| {
             let field = editor.field(FieldId::ROOT, &name_or_position(name, index));
-            Column { index, field, handling: editor.handling(field), uncounted: 0 }
+            let is_plain =
+                editor.uniform_alphabet(field).is_some_and(|all| is_plain(all.as_bytes(), 0, table.delimiter));
+            Column { index, field, handling: editor.handling(field), uncounted: 0, is_plain }
         };
         let columns: Vec<_> = table.names.iter().enumerate().map(column).collect();
         let those =
@@ -142,8 +146,11 @@ impl<'t> RowRewriter<'t> {
             if column.handling.is_uniform && may_write_in_place {
                 let out = splice.replace(cell.range.clone());
                 let start = out.len();
-                column.uncounted += u64::from(editor.push_uniform(column.field, old, out));
-                cell.quote_new(start, self.table.delimiter, out);
+                let is_changed = editor.push_uniform(column.field, old, out);
+                column.uncounted += u64::from(is_changed);
+                if !(is_changed && column.is_plain) {
+                    cell.quote_new(start, self.table.delimiter, out);
+                }
                 continue;
             }
             let new = match editor.edit(column.field, Value::text(old), &mut self.edits)? {

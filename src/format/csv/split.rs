@@ -228,7 +228,7 @@ impl<'a> Splitter<'a> {
 
 /// Whether what follows `from` can stand in a cell as it is.
 #[inline(always)]
-fn is_plain(bytes: &[u8], from: usize, delimiter: u8) -> bool {
+pub fn is_plain(bytes: &[u8], from: usize, delimiter: u8) -> bool {
     ByteSet::of([delimiter, b'"', b'\n', b'\r']).find(bytes, from).is_none()
 }
 

@@ -100,9 +100,15 @@ pub(super) fn rewrite(
     descriptor: &ColumnDescPtr,
     (editor, field): (&mut dyn Editor, FieldId),
 ) -> Result<Option<Encoded>, Fault> {
-    let Ok(mut pages) = column::pages(window, chunk, rows)?.collect::<Result<VecDeque<_>, _>>() else {
-        return Ok(None);
-    };
+    // Pages of indexes are small, and are read ahead to be counted. The others pass through the cache one by one.
+    let (mut later, mut pages) = (column::pages(window, chunk, rows)?, VecDeque::<Page>::new());
+    while pages.back().is_none_or(|page| page.is_dictionary_page() || page.encoding() != Encoding::PLAIN) {
+        match later.next() {
+            Some(Ok(page)) => pages.push_back(page),
+            Some(Err(_)) => return Ok(None),
+            None => break,
+        }
+    }
     let first = pages.pop_front_if(|page| matches!(page, Page::DictionaryPage { .. }));
     let old_entries = first.iter().flat_map(|page| texts(page.buffer())).map(|old| Some((old?, UNUSED, false)));
     let Some(old_entries) = old_entries.collect::<Option<Vec<_>>>() else { return Ok(None) };
@@ -126,17 +132,19 @@ pub(super) fn rewrite(
         numbers: Vec::new(),
     };
     let mut left = chunk.num_values();
-    let pages: Option<Vec<_>> = pages
-        .into_iter()
-        .map(|page| {
-            left = Some(left - i64::from(page.num_values())).filter(|&left| left >= 0)?;
-            rewriter.data_page(&page)
-        })
-        .collect();
-    let is_whole = left == 0 && (descriptor.max_rep_level() > 0 || chunk.num_values() == rows as i64);
-    let Some((pages, dictionary)) = pages.filter(|_| is_whole).zip(rewriter.dictionary_page()) else { return Ok(None) };
+    let mut data = Written::with_room(chunk.compressed_size() as usize + rows.min(1 << 20) * TYPICAL_RESULT_BYTES);
+    let is_sound = pages.into_iter().map(Ok).chain(later).all(|page| {
+        let Ok(page) = page else { return false };
+        left -= i64::from(page.num_values());
+        left >= 0 && rewriter.data_page(&page).and_then(|page| data.add(page)).is_some()
+    });
+    let is_whole = is_sound && left == 0 && (descriptor.max_rep_level() > 0 || chunk.num_values() == rows as i64);
+    let mut dictionary = Written::with_room(0);
+    if !is_whole || keeps_dictionary && rewriter.dictionary_page().and_then(|page| dictionary.add(page)).is_none() {
+        return Ok(None);
+    }
     rewriter.editor.count_uniform(field, rewriter.edited);
-    assemble(keeps_dictionary.then_some(dictionary), pages, chunk, rows, descriptor).map(Some).map_err(corrupt(WRITING))
+    assemble(dictionary, data, chunk, rows, descriptor).map(Some).map_err(corrupt(WRITING))
 }
 
 impl Rewriter<'_> {
@@ -268,29 +276,45 @@ impl Rewriter<'_> {
     }
 }
 
+/// Pages as they stand in a file.
+struct Written {
+    bytes: TrackedWrite<Vec<u8>>,
+    encodings: Vec<Encoding>,
+    plain_bytes: usize,
+}
+
+impl Written {
+    fn with_room(bytes: usize) -> Self {
+        Self { bytes: TrackedWrite::new(Vec::with_capacity(bytes)), encodings: Vec::new(), plain_bytes: 0 }
+    }
+
+    fn add(&mut self, page: CompressedPage) -> Option<()> {
+        self.encodings.push(page.encoding());
+        self.plain_bytes += SerializedPageWriter::new(&mut self.bytes).write_page(page).ok()?.uncompressed_size;
+        Some(())
+    }
+}
+
+/// `dictionary` may be empty.
 fn assemble(
-    dictionary: Option<CompressedPage>,
-    pages: Vec<CompressedPage>,
+    dictionary: Written,
+    data: Written,
     old: &ColumnChunkMetaData,
     rows: usize,
     descriptor: &ColumnDescPtr,
 ) -> parquet::errors::Result<Encoded> {
-    const HEADER_BYTES: usize = 64;
-    let (has_dictionary, pages) = (dictionary.is_some(), dictionary.into_iter().chain(pages).collect::<Vec<_>>());
-    let encodings: Vec<_> = pages.iter().map(CompressedPage::encoding).chain([Encoding::RLE]).collect();
-    let room = pages.iter().map(|page| page.compressed_size() + HEADER_BYTES).sum();
-    let mut bytes = TrackedWrite::new(Vec::with_capacity(room));
-    let mut writer = SerializedPageWriter::new(&mut bytes);
-    let written = pages.into_iter().map(|page| writer.write_page(page)).collect::<Result<Vec<_>, _>>()?;
-    let bytes = bytes.into_inner()?;
+    let (mut bytes, front) = (data.bytes.into_inner()?, dictionary.bytes.into_inner()?);
+    let data_offset = front.len();
+    bytes.splice(..0, front);
+    let encodings = dictionary.encodings.iter().chain(&data.encodings).chain([&Encoding::RLE]);
     let metadata = ColumnChunkMetaData::builder(descriptor.clone())
         .set_compression(old.compression())
-        .set_encodings_mask(EncodingMask::new_from_encodings(encodings.iter()))
+        .set_encodings_mask(EncodingMask::new_from_encodings(encodings))
         .set_total_compressed_size(bytes.len() as i64)
-        .set_total_uncompressed_size(written.iter().map(|page| page.uncompressed_size as i64).sum())
+        .set_total_uncompressed_size((dictionary.plain_bytes + data.plain_bytes) as i64)
         .set_num_values(old.num_values())
-        .set_data_page_offset(written.get(usize::from(has_dictionary)).map_or(0, |page| page.offset as i64))
-        .set_dictionary_page_offset(has_dictionary.then_some(0));
+        .set_data_page_offset(data_offset as i64)
+        .set_dictionary_page_offset((data_offset > 0).then_some(0));
     Ok(Encoded::new(Window { bytes: bytes.into(), offset: 0 }, metadata.build()?, rows))
 }
 
