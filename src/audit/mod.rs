@@ -13,7 +13,7 @@ use crate::base::fault::{Cause, Fault};
 use crate::engine::{Input, Output, Work};
 use crate::format::ReadOptions;
 use crate::pipeline::Resources;
-use crate::pipeline::job::Failure;
+use crate::pipeline::outcome::Failure;
 use crate::policy::{Change, Listing};
 use crate::store::Store;
 use crate::worker::Stage;

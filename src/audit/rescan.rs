@@ -12,7 +12,7 @@ use crate::base::fault::Fault;
 use crate::base::safe_name::SafeName;
 use crate::base::value::{Basis, Verdict, is_placeholder};
 use crate::detect::{self, custom::stands_whole};
-use crate::pipeline::job::Failure;
+use crate::pipeline::outcome::Failure;
 use crate::policy::{Change, Listing};
 
 /// A shorter value, or a shorter number, is too likely to stand elsewhere by chance.

@@ -18,7 +18,7 @@ use crate::base::counts::{Counts, counted};
 use crate::base::key::Key;
 use crate::base::safe_name::SafeName;
 use crate::detect;
-use crate::pipeline::job::{CLOSED_PIPE, Failure};
+use crate::pipeline::outcome::{CLOSED_PIPE, Failure};
 use crate::policy::{Change, DEFAULT_MODEL, Listing, Policy};
 
 #[derive(clap::Args)]

@@ -1,6 +1,9 @@
 //! Entities that a policy defines: by regexes, by word lists and by the names of fields.
 
+use std::ops::Range;
+
 use aho_corasick::AhoCorasick;
+use foldhash::HashSet;
 use regex::Regex;
 
 use super::Finding;
@@ -28,7 +31,7 @@ pub struct Pattern {
 
 impl CustomEntity {
     pub fn find(&self, text: &str, header: &Header, found: &mut Vec<Finding>) {
-        let mut add = |range: std::ops::Range<usize>, score| {
+        let mut add = |range: Range<usize>, score| {
             if !range.is_empty() {
                 found.push(Finding { range, entity: self.entity, score, basis: Basis::Pattern });
             }
@@ -48,7 +51,7 @@ impl CustomEntity {
             }
         }
         if let Some(words) = &self.words {
-            words.find(text).for_each(|(range, _)| add(range, self.score));
+            words.find(text).for_each(|range| add(range, self.score));
         }
     }
 
@@ -63,41 +66,62 @@ impl CustomEntity {
 
 /// Words and phrases, found wherever they stand whole.
 pub struct WordList {
-    searcher: AhoCorasick,
-    /// For each pattern of the searcher, its phrase's place in the list.
-    places: Vec<u32>,
+    /// The single words, which are most of any long list. A set of them is far smaller and quicker than an automaton.
+    words: HashSet<Box<str>>,
+    phrases: Option<AhoCorasick>,
+    ignores_case: bool,
 }
 
 impl WordList {
     pub fn new<'a>(
-        phrases: impl IntoIterator<Item = &'a str>,
-        ignore_case: bool,
+        list: impl IntoIterator<Item = &'a str>,
+        ignores_case: bool,
     ) -> Result<Self, aho_corasick::BuildError> {
-        let (mut patterns, mut places) = (Vec::new(), Vec::new());
-        for (place, phrase) in (0..).zip(phrases).filter(|(_, phrase)| !phrase.is_empty()) {
-            patterns.push(phrase.to_owned());
+        let (mut words, mut patterns) = (HashSet::default(), Vec::new());
+        for entry in list.into_iter().filter(|entry| !entry.is_empty()) {
+            if entry.chars().all(is_in_word) {
+                words.insert(if ignores_case { entry.to_lowercase().into() } else { entry.into() });
+                continue;
+            }
+            patterns.push(entry.to_owned());
             // The searcher folds ASCII only.
-            if ignore_case && !phrase.is_ascii() {
-                let lower = phrase.to_lowercase();
+            if ignores_case && !entry.is_ascii() {
+                let lower = entry.to_lowercase();
                 let capitalised =
                     lower.chars().take(1).flat_map(char::to_uppercase).chain(lower.chars().skip(1)).collect();
-                patterns.extend([phrase.to_uppercase(), capitalised, lower]);
+                patterns.extend([entry.to_uppercase(), capitalised, lower]);
             }
-            places.resize(patterns.len(), place);
         }
-        Ok(Self { searcher: AhoCorasick::builder().ascii_case_insensitive(ignore_case).build(patterns)?, places })
+        let build = || AhoCorasick::builder().ascii_case_insensitive(ignores_case).build(&patterns);
+        Ok(Self { words, phrases: (!patterns.is_empty()).then(build).transpose()?, ignores_case })
     }
 
-    /// Each occurrence, with the phrase's place in the list. They may overlap.
-    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (std::ops::Range<usize>, usize)> + 'a {
-        let hits = self.searcher.find_overlapping_iter(text).filter(|hit| stands_whole(text, hit.range()));
-        hits.map(|hit| (hit.range(), self.places[hit.pattern()] as usize))
+    /// Each occurrence. They may overlap.
+    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        let is_listed = |word: &&str| match self.ignores_case
+            && word.bytes().any(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
+        {
+            true => self.words.contains(word.to_lowercase().as_str()),
+            false => self.words.contains(*word),
+        };
+        let words =
+            text[..if self.words.is_empty() { 0 } else { text.len() }].split(|c| !is_in_word(c)).filter(is_listed);
+        let start_of = |word: &str| word.as_ptr() as usize - text.as_ptr() as usize;
+        let hits =
+            self.phrases.iter().flat_map(move |phrases| phrases.find_overlapping_iter(text)).map(|hit| hit.range());
+        words
+            .map(move |word| start_of(word)..start_of(word) + word.len())
+            .chain(hits.filter(|hit| stands_whole(text, hit.clone())))
     }
 }
 
+#[inline]
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() && character < '\u{2e80}'
+}
+
 /// Whether neither end of the range is in the middle of a word. Scripts without spaces have no such middles.
-pub fn stands_whole(text: &str, range: std::ops::Range<usize>) -> bool {
-    let is_in_word = |character: char| character.is_alphanumeric() && character < '\u{2e80}';
+pub fn stands_whole(text: &str, range: Range<usize>) -> bool {
     let splits_word = |at: usize| text[..at].ends_with(is_in_word) && text[at..].starts_with(is_in_word);
     !splits_word(range.start) && !splits_word(range.end)
 }

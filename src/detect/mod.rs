@@ -40,7 +40,7 @@ pub use tagger::is_function_word;
 
 /// Part of every policy's fingerprint. Raise it whenever the same input could give other findings,
 /// so that `backfill` redoes old objects.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The least score that counts, unless a policy says otherwise.
 pub const DEFAULT_MIN_SCORE: f32 = 0.5;
 

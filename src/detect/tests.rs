@@ -325,3 +325,26 @@ fn what_is_passed_over_at_a_glance_holds_no_finding() {
     }
     assert!(passed > 10_000);
 }
+
+#[test]
+fn listed_words_and_phrases_are_found_only_whole() {
+    let list = custom::WordList::new(["Zork", "élan", "big top", "東京"], true).unwrap();
+    let text = "ZORK zorks, Élan-big top; big tops 東京都";
+    assert_eq!(list.find(text).map(|range| &text[range]).collect::<Vec<_>>(), ["ZORK", "Élan", "big top", "東京"]);
+}
+
+/// `backfill` repairs old objects only if the version rises with every change to what is found.
+#[test]
+fn the_version_goes_with_the_findings() {
+    let mut digest = blake3::Hasher::new();
+    for line in include_str!("../../tests/data/validation.jsonl").lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        digest.update(marked(case["text"].as_str().unwrap()).as_bytes());
+    }
+    Entity::built_in().for_each(|(_, spec)| _ = digest.update(spec.cues.as_bytes()));
+    assert_eq!(
+        (VERSION, &digest.finalize().to_hex()[..16]),
+        (2, "65842f8a9eba1893"),
+        "raise `VERSION`, and note the new digest"
+    );
+}

@@ -66,7 +66,7 @@ pub fn find_places(text: &str, found: &mut Vec<Finding>) {
         PLACES.iter().filter_map(|(entity, list)| Some((*entity, WordList::new(list.lines(), false).ok()?))).collect()
     });
     for (entity, list) in &*LISTS {
-        found.extend(list.find(text).map(|(range, _)| Finding {
+        found.extend(list.find(text).map(|range| Finding {
             range,
             entity: *entity,
             score: 0.6,

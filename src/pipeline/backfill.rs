@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::Connector;
-use super::job::{Done, Failure, Report, Skip};
+use super::outcome::{Done, Failure, Report, Skip};
 use super::poller::conclude;
 use super::stats::Stats;
 use crate::base::safe_name::SafeName;

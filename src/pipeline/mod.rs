@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod file;
 pub mod job;
 mod loops;
+pub mod outcome;
 mod poller;
 mod resources;
 mod room;

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Connector;
-use super::job::{Done, Failure, Skip, Written};
+use super::outcome::{Done, Failure, Skip, Written};
 use super::room::{Room, Slots};
 use super::stats::Stats;
 use crate::base::safe_name::SafeName;

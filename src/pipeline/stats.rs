@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::job::{CLOSED_PIPE, Failure, Skip, Written};
+use super::outcome::{CLOSED_PIPE, Failure, Skip, Written};
 use crate::base::counts::{Counts, counted};
 use crate::base::safe_name::SafeName;
 

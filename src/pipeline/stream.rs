@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::Connector;
-use super::job::Failure;
+use super::outcome::Failure;
 use super::poller::conclude;
 use super::stats::Stats;
 use crate::base::safe_name::SafeName;

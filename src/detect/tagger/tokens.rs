@@ -1,5 +1,7 @@
 //! Cuts a text into runs of letters and of digits, and looks each word up once.
 
+use std::sync::OnceLock;
+
 use super::network::look_up;
 
 /// Before the first token; one more stands after the last.
@@ -62,6 +64,34 @@ impl Token {
     }
 }
 
+/// What the Unicode tables say of a character.
+#[derive(Clone, Copy)]
+struct Letter {
+    is_alphabetic: bool,
+    is_upper: bool,
+    /// Unless it takes several characters.
+    lower: Option<char>,
+}
+
+impl Letter {
+    /// Searching those tables would take most of the time for other scripts, so each block is looked up once.
+    #[inline]
+    fn of(character: char) -> Self {
+        static BLOCKS: [OnceLock<Box<[Letter; 256]>>; 256] = [const { OnceLock::new() }; 256];
+        let look_up = |character: char| Self {
+            is_alphabetic: character.is_alphabetic(),
+            is_upper: character.is_uppercase(),
+            lower: character.to_lowercase().next().filter(|_| character.to_lowercase().len() == 1),
+        };
+        let code = u32::from(character);
+        let block =
+            || Box::new(std::array::from_fn(|low| look_up(char::from_u32(code & !0xff | low as u32).unwrap_or(' '))));
+        BLOCKS
+            .get(code as usize >> 8)
+            .map_or_else(|| look_up(character), |known| known.get_or_init(block)[code as usize & 0xff])
+    }
+}
+
 /// A word as it is being read.
 struct Word {
     hash: u32,
@@ -90,15 +120,17 @@ impl Word {
             if byte.is_ascii_alphabetic() {
                 word.push(byte | 0x20);
                 (word.capitals, at) = (word.capitals + usize::from(byte < b'a'), at + 1);
-            } else if let Some(letter) = (!byte.is_ascii())
-                .then(|| text[at..].chars().next())
-                .flatten()
-                .filter(|&c| c.is_alphabetic() || ('\u{300}'..'\u{370}').contains(&c))
+            } else if !byte.is_ascii()
+                && let Some(character) = text[at..].chars().next()
+                && let letter = Letter::of(character)
+                && (letter.is_alphabetic || ('\u{300}'..'\u{370}').contains(&character))
             {
-                letter
-                    .to_lowercase()
-                    .for_each(|lower| lower.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| word.push(byte)));
-                (word.capitals, at) = (word.capitals + usize::from(letter.is_uppercase()), at + letter.len_utf8());
+                let mut push = |lower: char| lower.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| word.push(byte));
+                match letter.lower {
+                    Some(lower) => push(lower),
+                    None => character.to_lowercase().for_each(push),
+                }
+                (word.capitals, at) = (word.capitals + usize::from(letter.is_upper), at + character.len_utf8());
             } else {
                 break;
             }
@@ -134,7 +166,7 @@ pub fn read(text: &str, tokens: &mut Vec<Token>) {
         let start = at as u32;
         if matches!(first, ' ' | '\r' | '\u{a0}') {
             (gap, at) = (gap | 1, at + first.len_utf8());
-        } else if first.is_alphabetic() {
+        } else if first.is_ascii_alphabetic() || !first.is_ascii() && Letter::of(first).is_alphabetic {
             let (word, end) = Word::read(text, at);
             let Word { hash, head, tail, .. } = word;
             tokens.push(Token {

@@ -1,8 +1,9 @@
 //! The batch sink: collects the records of many inputs, and writes them as right-sized objects.
 
+mod store;
+
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::ops::Range;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -12,21 +13,20 @@ use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, watch};
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use super::Destination;
 use super::folder::{Partitioning, Sorter};
-use super::manifest::{MANIFESTS, Measured, Source};
-use super::{Destination, content_type};
+use super::manifest::Source;
 use crate::base::fault::{Cause, Fault};
 use crate::base::limits::{DEEPEST_NESTING, Limits};
 use crate::base::safe_name::SafeName;
-use crate::engine::{self, Output, Plumbing, Shape, Threads};
+use crate::engine::{self, Shape, Threads};
 use crate::format::convert::Columns;
 use crate::format::{Format, json};
+use crate::store::StoreError;
 use crate::store::aws::Retries;
-use crate::store::{Condition, Metadata, StoreError, WriteOptions, blocking};
 
 /// A batch that is larger than this waits on disk.
 const IN_MEMORY_BYTES: usize = 8 << 20;
@@ -35,10 +35,7 @@ const MAX_FILES: usize = 256;
 const MAX_OPEN_BATCHES: usize = 10_000;
 /// While this many closed batches are not yet stored, no records are taken.
 const MAX_CLOSED: usize = 32;
-/// How long a batch waits for its destination to come back, before its messages are given back.
-const OUTAGE_PATIENCE: Duration = Duration::from_secs(900);
 const BLOCK_BYTES: usize = 1 << 20;
-const TIME_METADATA: &str = "scrubline-event-time";
 
 /// Where the time of the event goes.
 #[derive(Clone, Debug, Default)]
@@ -388,131 +385,6 @@ impl Batch {
         self.uploads.close();
         self.uploads.wait().await;
     }
-
-    /// Stores a batch as one object, or as several if it would be too large.
-    async fn store(self: &Arc<Self>, open: Open, reason: &str) -> Result<(), StoreError> {
-        let (mut ranges, open) = (Vec::from_iter(std::iter::once(0..open.lines.bytes)), Arc::new(Mutex::new(open)));
-        while let Some(range) = ranges.pop() {
-            let (mut key, mut failures, started) = (self.name(&open.lock().folder), 0, Instant::now());
-            let halves = loop {
-                let patience = self.patient_until.get().filter(|stop| !stop.is_cancelled());
-                let may_retry =
-                    failures < self.settings.retries.most || patience.is_some() && started.elapsed() < OUTAGE_PATIENCE;
-                match self.store_range(&open, range.clone(), &key, reason).await {
-                    Err(StoreError::Changed) if may_retry => key = self.name(&open.lock().folder),
-                    Err(error @ (StoreError::Outage(_) | StoreError::Denied(_))) if may_retry => {
-                        if failures == self.settings.retries.most {
-                            tracing::warn!(cause = %error, "waiting for an outage to pass");
-                        }
-                    }
-                    result => break result?,
-                }
-                failures += 1;
-                let wait = tokio::time::sleep(self.settings.retries.wait(failures).max(Duration::from_millis(10)));
-                patience.cloned().unwrap_or_default().run_until_cancelled(wait).await;
-            };
-            ranges.extend(halves.into_iter().flatten().rev());
-        }
-        Ok(())
-    }
-
-    /// The time makes names sort, and chance keeps those of different replicas apart.
-    fn name(&self, folder: &str) -> String {
-        let (now, number) = (
-            Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ"),
-            self.next_number.fetch_add(1, Ordering::Relaxed) % 1_000_000,
-        );
-        let unique = getrandom::u64().unwrap_or_else(|_| fastrand::u64(..));
-        let suffix = [self.format().suffix(), self.destination.shape.codec.map_or("", |codec| codec.suffix())].concat();
-        format!(
-            "{}{folder}{}part-{now}-{number:06}-{unique:016x}{suffix}",
-            self.destination.folder(),
-            if folder.is_empty() { "" } else { "/" }
-        )
-    }
-
-    /// Gives two halves to try instead, if the object would be too large.
-    async fn store_range(
-        self: &Arc<Self>,
-        open: &Arc<Mutex<Open>>,
-        range: Range<u64>,
-        key: &str,
-        reason: &str,
-    ) -> Result<Option<[Range<u64>; 2]>, StoreError> {
-        let _turn = self.budget.writers.acquire().await;
-        let (batch, shared, own_key) = (self.clone(), open.clone(), key.to_owned());
-        let (output, encoded) = blocking(move || batch.encode(&mut shared.lock(), range, &own_key)).await?;
-        let records = match encoded {
-            Encoded::Records(records) => records,
-            Encoded::TooLarge(halves) => {
-                output.staged.abort().await;
-                return Ok(Some(halves));
-            }
-        };
-        let (manifest, bytes) = (output.manifest(key, records, &open.lock().sources), output.size);
-        match output.staged.commit().await {
-            // Nobody else has this name, so it is an earlier try of ours that got through, or is still trying.
-            Err(StoreError::Changed) if self.destination.store.head(key).await.is_ok() => {}
-            Ok(_) => {}
-            Err(error) => return Err(error),
-        }
-        if let Some(manifest) = manifest {
-            self.destination.write_companion(MANIFESTS, key, &manifest, Metadata::new()).await?;
-        }
-        tracing::info!(object = self.destination.store.url(key), records, bytes, reason, "batch written");
-        Ok(None)
-    }
-
-    fn encode(&self, open: &mut Open, range: Range<u64>, key: &str) -> Result<(Measured, Encoded), StoreError> {
-        let shape = Shape { format: Some(self.format()), ..self.destination.shape };
-        let metadata = self
-            .settings
-            .stamp
-            .metadata
-            .then(|| (TIME_METADATA.into(), format!("{:.3}", open.first_time)))
-            .into_iter()
-            .collect();
-        let options =
-            WriteOptions { content_type: content_type(&shape, self.format()), metadata, condition: Condition::Absent };
-        let mut output = Measured::new(self.destination.store.create(key, options)?, &self.destination);
-        let plumbing = Plumbing {
-            threads: (range.end - range.start > BLOCK_BYTES as u64).then_some(&self.budget.threads),
-            limits: Limits::default(),
-            cancel: CancellationToken::new(),
-        };
-        let is_whole = range == (0..open.lines.bytes);
-        open.lines.spool.seek(SeekFrom::Start(range.start))?;
-        let mut lines = (&mut open.lines.spool).take(range.end - range.start);
-        let is_too_wide =
-            match engine::write_lines(&mut lines, open.read_as, Output { shape, writer: &mut output }, &plumbing) {
-                Ok(_) => false,
-                Err(fault) if matches!(fault.cause(), Cause::Limit { .. }) => true,
-                Err(fault) => {
-                    return Err(if let Cause::Io(error) = fault.cause() {
-                        error.into()
-                    } else {
-                        StoreError::Refused(fault.to_string())
-                    });
-                }
-            };
-        let fits = !is_too_wide && output.size <= self.settings.max_object_bytes;
-        if fits && is_whole {
-            return Ok((output, Encoded::Records(open.records)));
-        }
-        lines.rewind()?;
-        let ends = BufReader::new(lines)
-            .split(b'\n')
-            .scan(range.start, |end, line| Some(line.map(|line| *end += line.len() as u64 + 1).map(|()| *end)));
-        let ends = ends.collect::<io::Result<Vec<_>>>()?;
-        match (fits, ends.len()) {
-            (true, records) => Ok((output, Encoded::Records(records as u64))),
-            (false, 2..) => Ok((
-                output,
-                Encoded::TooLarge([range.start..ends[ends.len() / 2 - 1], ends[ends.len() / 2 - 1]..range.end]),
-            )),
-            (false, _) => Err(StoreError::Refused("one record alone is over `max_object_bytes` in this format".into())),
-        }
-    }
 }
 
 /// Sorts records into their folders. `stamp` ends each object, in place of its closing brace.
@@ -545,9 +417,4 @@ fn check_is_free(column: &str, lines: &mut SpooledTempFile) -> Result<(), Fault>
         }
     }
     Ok(())
-}
-
-enum Encoded {
-    Records(u64),
-    TooLarge([Range<u64>; 2]),
 }
