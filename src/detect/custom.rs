@@ -92,6 +92,8 @@ impl WordList {
                 patterns.extend([entry.to_uppercase(), capitalised, lower]);
             }
         }
+        patterns.sort_unstable();
+        patterns.dedup();
         let build = || AhoCorasick::builder().ascii_case_insensitive(ignores_case).build(&patterns);
         Ok(Self { words, phrases: (!patterns.is_empty()).then(build).transpose()?, ignores_case })
     }
