@@ -62,7 +62,8 @@ def drain(
                 started, idle_before = time.perf_counter(), idle_secs()
                 service.wait(service.drained, 0.02 if len(objects) < 1000 else 0.1)
                 wall = time.perf_counter() - started
-                result = wall, service.cpu(), service.mib("VmHWM"), (idle_secs() - idle_before) / wall
+                idle_cores = (idle_secs() - idle_before) / wall
+                result = wall, service.cpu(), service.mib("VmHWM"), idle_cores
             require(service.stored(next(iter(objects))), "messages were deleted with no output")
             check(bench, pool.map(service.take, objects))
             return result

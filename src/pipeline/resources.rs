@@ -42,18 +42,15 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     builder.worker_threads(cores.min(16)).thread_stack_size(STACK_BYTES).max_blocking_threads(4096).enable_all().build()
 }
 
-/// The memory limit of the container, under either version of cgroups.
-fn container_limit() -> Option<u64> {
-    let own = std::fs::read_to_string("/proc/self/cgroup")
-        .ok()?
-        .lines()
-        .find_map(|line| line.strip_prefix("0::").map(String::from))
-        .unwrap_or_default();
+/// The memory limit of the container, under either version of cgroups. `read` gives a file's text.
+fn container_limit(read: impl Fn(String) -> std::io::Result<String>) -> Option<u64> {
+    let memberships = read("/proc/self/cgroup".into()).ok()?;
+    let own = memberships.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
     let groups =
-        std::path::Path::new(&own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
+        std::path::Path::new(own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
     groups
         .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()])
-        .filter_map(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok())
+        .filter_map(|path| read(path).ok()?.trim().parse().ok())
         .min()
 }
 
@@ -63,7 +60,7 @@ impl Resources {
         let threads = Arc::new(Threads::new(threads));
         let by_default = || {
             (BUDGET_PER_THREAD * (threads.count() as u64 + 1))
-                .min(container_limit().map_or(u64::MAX, |limit| limit / 2))
+                .min(container_limit(std::fs::read_to_string).map_or(u64::MAX, |limit| limit / 2))
         };
         let budget = memory_mib.map_or_else(by_default, |mib| mib.saturating_mul(MIB)).clamp(LEAST_BUDGET, 1 << 40);
         let (inputs_kib, aws) = (budget / 2 / KIB, Aws::default());
@@ -118,4 +115,20 @@ impl Resources {
             Place::Folder(path) => Arc::new(LocalStore::new(path.clone(), is_durable)),
         }
     }
+}
+
+#[test]
+fn the_tightest_limit_above_the_process_counts_under_either_version_of_cgroups() {
+    let limit = |files: &[(&str, &str)]| {
+        let text =
+            |path: String| files.iter().find(|(name, _)| path.ends_with(name)).map(|(_, text)| format!("{text}\n"));
+        container_limit(|path| text(path).ok_or(std::io::ErrorKind::NotFound.into()))
+    };
+    let member = ("self/cgroup", "0::/pods/one");
+    assert_eq!(
+        limit(&[member, ("one/memory.max", "max"), ("pods/memory.max", "500"), ("/memory.max", "900")]),
+        Some(500)
+    );
+    assert_eq!(limit(&[member, ("one/memory.max", "max")]), None);
+    assert_eq!(limit(&[("self/cgroup", "4:memory:/one"), ("memory/memory.limit_in_bytes", "700")]), Some(700));
 }

@@ -6,5 +6,6 @@ mod folders;
 mod manual;
 mod parquet;
 mod queues;
+mod stores;
 mod support;
 mod workers;

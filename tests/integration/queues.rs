@@ -124,6 +124,28 @@ async fn each_message_gets_its_outcome() {
 
 #[tokio::test]
 #[ignore = "needs S3 and SQS; run scripts/test"]
+async fn a_message_with_several_records_is_deleted_only_when_all_are_done() {
+    let stack = Stack::new("").await;
+    let silence = stack.s3.put_bucket_notification_configuration().bucket(&stack.source);
+    silence.notification_configuration(NotificationConfiguration::builder().build()).send().await.unwrap();
+    for (key, body) in
+        [("in/a.csv", PEOPLE), ("in/b.csv", PEOPLE), ("in/c.csv", PEOPLE), ("in/bad.csv", "a,b\n1,2\n3\n")]
+    {
+        stack.upload(key, body).await;
+    }
+    for keys in [["in/a.csv", "in/b.csv"], ["in/bad.csv", "in/c.csv"]] {
+        let records = keys.map(|key| {
+            serde_json::json!({"eventSource": "aws:s3", "eventName": "ObjectCreated:Put", "s3": {"bucket": {"name": stack.source}, "object": {"key": key}}})
+        });
+        let body = serde_json::json!({"Records": records}).to_string();
+        stack.sqs.send_message().queue_url(&stack.queue).message_body(body).send().await.unwrap();
+    }
+    stack.sandbox.run("run p.yaml --once").ends(1, "3 written");
+    assert_eq!((stack.outputs().await.len(), stack.messages().await), (3, 1));
+}
+
+#[tokio::test]
+#[ignore = "needs S3 and SQS; run scripts/test"]
 async fn backfill_skips_what_is_up_to_date_and_redoes_what_a_new_policy_changes() {
     let stack = Stack::new("emit_verification_manifest: true").await;
     stack.upload("in/planted@corp.test/a.csv", PEOPLE).await;

@@ -1,6 +1,8 @@
 use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 pub const KEY: &str = "0123456789abcdef0123456789abcdef";
@@ -131,10 +133,14 @@ impl Service {
         response
     }
 
-    /// Sends SIGTERM, and gives the exit code.
-    pub fn stop(mut self) -> Option<i32> {
+    pub fn terminate(&self) {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), rustix::process::Signal::TERM)
             .unwrap();
+    }
+
+    /// Sends SIGTERM, and gives the exit code.
+    pub fn stop(mut self) -> Option<i32> {
+        self.terminate();
         self.child.wait().unwrap().code()
     }
 }
@@ -143,6 +149,37 @@ impl Drop for Service {
     fn drop(&mut self) {
         let _already_ended = self.child.kill();
     }
+}
+
+/// A server on loopback. `answer` gets each request's head and body, and leaves it hanging by giving nothing.
+/// Gives the server's URL and the heads that it gets.
+pub fn listen(
+    mut answer: impl FnMut(&str, &str) -> Option<String> + Send + 'static,
+) -> (String, mpsc::Receiver<String>) {
+    let (listener, (sender, heads)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut hanging = Vec::new();
+        for stream in listener.incoming() {
+            let mut stream = BufReader::new(stream.unwrap());
+            let head: Vec<_> = (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+            stream.read_exact(&mut body).unwrap();
+            let head = head.join("\n");
+            let _nobody_asks = sender.send(head.clone());
+            match answer(&head, str::from_utf8(&body).unwrap()) {
+                Some(response) => stream.get_mut().write_all(response.as_bytes()).unwrap(),
+                None => hanging.push(stream),
+            }
+        }
+    });
+    (url, heads)
+}
+
+/// `head` is a status, and any header lines after it.
+pub fn response(head: &str, body: &str) -> String {
+    format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }
 
 #[track_caller]

@@ -1,7 +1,5 @@
 //! Outside workers, as real processes and as a real server on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -113,32 +111,11 @@ fn a_process_gets_neither_the_key_nor_aws_variables_unless_they_are_passed() {
 
 /// Answers each request with the next of these heads, and with the request's own body. Gives the heads that it got.
 fn serve(heads: &'static [&'static str]) -> (Sandbox, mpsc::Receiver<String>) {
-    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let mut heads = heads.iter();
+    let (url, requests) = listen(move |_, body| Some(response(heads.next()?, &body.replace("pro", "PRO"))));
     let worker = format!(
-        "{{http: 'http://{}/x', headers: {{authorization: '${{SCRUBLINE_KEY}}'}}, max_retries: 1, timeout_secs: 5}}",
-        listener.local_addr().unwrap()
+        "{{http: '{url}/x', headers: {{authorization: '${{SCRUBLINE_KEY}}'}}, max_retries: 1, timeout_secs: 5}}"
     );
-    std::thread::spawn(move || {
-        for (head, stream) in heads.iter().zip(listener.incoming()) {
-            let mut stream = BufReader::new(stream.unwrap());
-            let request: Vec<_> =
-                (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let mut body =
-                vec![
-                    0;
-                    request.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap()
-                ];
-            stream.read_exact(&mut body).unwrap();
-            let _nobody_asks = sender.send(request.join("\n"));
-            let body = String::from_utf8(body).unwrap().replace("pro", "PRO");
-            write!(
-                stream.get_mut(),
-                "HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
-                body.len()
-            )
-            .unwrap();
-        }
-    });
     (Sandbox::with(&[("a.csv", PEOPLE), ("worker.yaml", &worker)]), requests)
 }
 
