@@ -57,8 +57,8 @@ pub struct Column {
     pub judgement: Option<Judgement>,
     /// A column called `name`, whose values could be people's or anything else's.
     may_name_people: bool,
-    /// Many of its values are a known given name and a known family name.
-    has_full_names: bool,
+    /// Many of its values are a known given name and a known family name, or most are one of the two.
+    has_known_names: bool,
     /// One called `last` or the like, whose values have the shape of names.
     may_be_part_of_name: Option<Entity>,
 }
@@ -246,8 +246,9 @@ impl Column {
                 && !header.about_thing
                 && share(&|value| resemble(entity, value)) >= 0.7
         });
-        let has_full_names = is_called_name && share(&is_known_full_name) >= 0.25;
-        Self { header, judgement, may_name_people, has_full_names, may_be_part_of_name }
+        let is_one_name = |value: &str| words::is_given_name(value) || words::is_family_name(value);
+        let has_known_names = is_called_name && (share(&is_known_full_name) >= 0.25 || share(&is_one_name) >= 0.8);
+        Self { header, judgement, may_name_people, has_known_names, may_be_part_of_name }
     }
 
     fn by_name(header: &Header, values: &[&str], share: Share, detector: &Detector) -> Option<Judgement> {
@@ -370,7 +371,7 @@ impl Column {
         for column in columns {
             let is_called_name = super::header::words(&column.header.name).len() == 1
                 && column.header.cue.is_some_and(|cue| cue.strength(Entity::PERSON_NAME) == Some(false));
-            if lists_goods && is_called_name && !column.has_full_names {
+            if lists_goods && is_called_name && !column.has_known_names {
                 column.judgement.take_if(|judgement| judgement.entity == Entity::PERSON_NAME);
                 column.header.holds_labels |= column.judgement.is_none();
             }

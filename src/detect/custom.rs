@@ -81,6 +81,8 @@ impl WordList {
         for entry in list.into_iter().filter(|entry| !entry.is_empty()) {
             if entry.chars().all(is_in_word) {
                 words.insert(if ignores_case { entry.to_lowercase().into() } else { entry.into() });
+                // The capitals of `ß` and `ı` do not lead back to them.
+                words.extend((ignores_case && !entry.is_ascii()).then(|| entry.to_uppercase().to_lowercase().into()));
                 continue;
             }
             patterns.push(entry.to_owned());

@@ -111,7 +111,7 @@ pub fn find(scan: &mut Scan) {
     }
     let (Some(searchers), bytes) = (&*SEARCHERS, scan.bytes) else { return };
     let search = |which: usize, from: usize| searchers[which].0.find(aho_corasick::Input::new(bytes).range(from..));
-    let mut hits = [search(0, 0), search(1, 0)];
+    let (mut hits, mut cookies_end) = ([search(0, 0), search(1, 0)], 0);
     while let Some((which, hit)) =
         (0..2).filter_map(|which| Some((which, hits[which]?))).min_by_key(|(_, hit)| hit.start())
     {
@@ -122,7 +122,15 @@ pub fn find(scan: &mut Scan) {
             Trigger::Prefix(entity) => scan.prefixed_token(hit.start(), entity),
             Trigger::Home => scan.home_folder(hit.end()),
             Trigger::Sudo => scan.sudo_account(hit.end()),
-            Trigger::Cookie => scan.cookies(hit.end()).or_else(|| scan.labelled(hit.end())),
+            // A header's cookies are gone through once, and then searched like any text.
+            Trigger::Cookie if hit.start() < cookies_end => None,
+            Trigger::Cookie => match scan.cookies(hit.end()) {
+                Some(end) => {
+                    cookies_end = end;
+                    None
+                }
+                None => scan.labelled(hit.end()),
+            },
             Trigger::Label => scan.unlabelled_account(hit.end()).or_else(|| scan.labelled(hit.end())),
         };
         let done = end.unwrap_or(hit.end()).max(hit.end());
@@ -144,6 +152,12 @@ pub fn looks_random(text: &str) -> bool {
     !text.contains(' ')
         && (text.bytes().any(|byte| byte.is_ascii_digit())
             || capitals >= 3 && capitals < text.len() - 1 && !text.contains('_'))
+}
+
+/// The shell's `PWD=/home/ann`, and not `MYSQL_PWD=/x` or `UID=sa;PWD=/xK9q2`.
+fn is_working_directory(up_to_label: &str, value: &str) -> bool {
+    up_to_label.strip_suffix("PWD").is_some_and(|before| !before.ends_with(['_', ';']))
+        && value.strip_prefix('/').and_then(|path| path.split('/').next()).is_some_and(|top| !looks_random(top))
 }
 
 impl Scan<'_> {
@@ -247,7 +261,7 @@ impl Scan<'_> {
             value.contains(|c: char| !c.is_alphabetic() && !matches!(c, '-' | '\'' | '?' | ':' | '/'));
         let is_nothing = is_placeholder(value)
             || matches!(value, "true" | "false")
-            || value.starts_with('/') && self.text[..at].ends_with("PWD")
+            || is_working_directory(&self.text[..at], value)
             || value.starts_with(['<', '{', '[', '$', '*']) && !looks_random(value);
         let holds = match entity.kind() {
             _ if is_nothing => false,

@@ -7,6 +7,7 @@ use super::columns::names_organisation;
 use super::custom::stands_whole;
 use super::numbers::{DIGITS, LEAST_BARE_DIGITS};
 use super::{Finding, Search, respelt, words};
+use crate::base::date::month_named;
 use crate::base::entity::{Entity, Kind};
 use crate::base::simd::ByteSet;
 use crate::base::value::{Basis, is_placeholder};
@@ -145,7 +146,7 @@ impl RecordFacts {
         for fact in self.facts.iter().filter(|fact| fact.range.len() <= text.len()).filter(counts) {
             let value = &self.text[fact.range.clone()];
             find_each(value, text, |range| {
-                if !fact.is_name || is_written_as_name(value, &text[range.clone()], search) {
+                if !fact.is_name || is_written_as_name(value, &text[range.clone()], search) && !is_month(text, search) {
                     let score = if fact.is_name { 1.0 } else { 0.95 };
                     found.push(Finding { range, entity: fact.entity, score, basis: Basis::Record });
                 }
@@ -157,11 +158,13 @@ impl RecordFacts {
 /// "will" and "brown" are names only with their capital.
 fn is_written_as_name(name: &str, written: &str, search: &Search) -> bool {
     let is_plainly_a_name = || !search.header.holds_labels && name.len() >= 4 && !words::is_everyday_word(name);
-    // "April" in a column of months is the month.
-    let is_label = || (search.header.holds_labels || search.header.about_thing) && words::is_everyday_word(name);
-    (!written.starts_with(char::is_lowercase) || is_plainly_a_name())
-        && (name.len() > 2 || written == name)
-        && !is_label()
+    (!written.starts_with(char::is_lowercase) || is_plainly_a_name()) && (name.len() > 2 || written == name)
+}
+
+/// "April" in a column of months is the month, even in April's own record.
+fn is_month(cell: &str, search: &Search) -> bool {
+    (search.header.holds_labels || search.header.about_thing)
+        && month_named(cell).is_some_and(|(names, month)| names[month as usize - 1].len() == cell.len())
 }
 
 /// Each place where `value` stands whole, in any letter case.

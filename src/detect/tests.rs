@@ -238,6 +238,7 @@ fn what_one_field_gives_away_is_removed_from_the_others() {
         ),
         (r#"{"log":"{\"key\":\"ssn\",\"value\":\"512408837\"}"}"#, "5124", "ssn"),
         (r#"{"last_name":{"before":"long","after":"short"},"dob":{"day":19,"month":7}}"#, "long short 19 7", "before"),
+        (r#"{"last_name":"Smith","task_notes":"ask Smith re invoice","task":"Smith"}"#, "Smith", "invoice"),
         (r#"{"username":"admin","role":"admin","first_name":"April","month":"April"}"#, "", "admin April"),
     ] {
         for output in [trial.text("a.json", record), trial.text("a.parquet", to_parquet.bytes("a.json", record))] {
@@ -256,6 +257,8 @@ fn accounts_and_sessions_are_found_in_logs() {
         "sudo:  «mgarcia» : TTY=pts/0 ; PWD=/home/«mgarcia» ; COMMAND=/bin/ls",
         "opened C:\\Users\\«mgarcia»\\a.txt and /home/ubuntu/b.txt",
         "Cookie: theme=dark; sessionid=«9f8e7d6c»; remember=«a8f5f167f44f4964e6c9»",
+        "Cookie: lang=en; password=«Tr0ub4dor»; username=«jsmith85»; sid=«9f8e7d6c»",
+        "MYSQL_PWD=«/xkqlmw» UID=sa;PWD=«/xkqlmw» UID=sa; PWD=«/xK9q2Lm7»",
         "IP «203.0.113.9».52211 > «198.51.100.7».443: tcp 0",
         "2024-03-09T16:00:00.250+01:00 «415-555-0132» 2024-03-09 16:00:00,«512-40-8837»",
         "born «1984-03-19T00:00:00Z», am «19.03.1984» geboren",
@@ -281,6 +284,8 @@ fn a_column_that_only_resembles_a_personal_one_stays() {
     ] {
         assert_eq!(Trial::new("transform/default").text("a.csv", table), table);
     }
+    let people = Trial::new("transform/redact").text("a.csv", "name,price\nMaria,10\nJohn,20\nSusan,15\n");
+    assert_eq!(people.matches("<PERSON_NAME>").count(), 3, "{people}");
     let keeps_given_names = Trial::new("{rules: [{entities: [first_name], action: keep}]}");
     assert_eq!(
         keeps_given_names.text("a.csv", "first_name,last_name\nAnn,Lee\n"),
@@ -328,9 +333,12 @@ fn what_is_passed_over_at_a_glance_holds_no_finding() {
 
 #[test]
 fn listed_words_and_phrases_are_found_only_whole() {
-    let list = custom::WordList::new(["Zork", "élan", "big top", "東京"], true).unwrap();
-    let text = "ZORK zorks, Élan-big top; big tops 東京都";
-    assert_eq!(list.find(text).map(|range| &text[range]).collect::<Vec<_>>(), ["ZORK", "Élan", "big top", "東京"]);
+    let list = custom::WordList::new(["Zork", "élan", "big top", "東京", "Strauß"], true).unwrap();
+    let text = "ZORK zorks, Élan-big top; big tops 東京都 STRAUSS";
+    assert_eq!(
+        list.find(text).map(|range| &text[range]).collect::<Vec<_>>(),
+        ["ZORK", "Élan", "STRAUSS", "big top", "東京"]
+    );
 }
 
 /// `backfill` repairs old objects only if the version rises with every change to what is found.

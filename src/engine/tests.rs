@@ -267,6 +267,12 @@ fn hashes_land_in_their_own_cells_when_rows_are_dropped_after_them() {
 }
 
 #[test]
+fn a_span_that_takes_a_cells_second_quote_leaves_none_open() {
+    let trial = Trial::new(r#"{custom_entities: [{name: x, patterns: ['Bob" \w+']}]}"#);
+    assert_eq!(trial.text("a.csv", "id,note\n1,\"Bob\" zork\n2,b\n"), "id,note\n1,\"\"\"<X>\"\n2,b\n");
+}
+
+#[test]
 fn a_remembered_result_is_the_same_as_a_fresh_one() {
     let trial = Trial::new("transform/default");
     let rows = ["Maria,ask ann@example.com or 415-555-0132", "Jos\u{e9},fine", "Maria,bob@example.com"];

@@ -84,7 +84,7 @@ impl Backfill {
             )
         };
         let (mut results, mut outcomes) = (
-            std::pin::pin!(self.counted(connector, listed).map(sync).buffer_unordered(connector.max_active)),
+            std::pin::pin!(self.counted(connector, listed).map(sync).buffer_unordered(connector.max_slow)),
             JoinSet::new(),
         );
         while let Some((info, result)) = results.next().await {

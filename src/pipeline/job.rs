@@ -427,14 +427,10 @@ impl Route {
         started: Instant,
     ) -> Result<Box<Written>, Failure> {
         let mut receipts = Vec::new();
-        for (batch, lines) in self.batches.iter().cloned().zip(records) {
+        for (batch, lines) in self.batches.iter().zip(records) {
             let contribution =
                 Contribution { lines, source: source.clone(), format, time: event_time.unwrap_or_else(Timestamp::now) };
-            receipts.push(
-                tokio::task::spawn_blocking(move || batch.add(contribution))
-                    .await
-                    .map_err(|_| Fault::from(Cause::Panic))??,
-            );
+            receipts.push(batch.add(contribution).await?);
         }
         let unknown_times = receipts.iter().map(|receipt| receipt.unknown_times).sum();
         Ok(Box::new(Written { report, duration: started.elapsed(), event_time, unknown_times, receipts, marks: None }))

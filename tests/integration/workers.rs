@@ -109,10 +109,13 @@ fn a_process_gets_neither_the_key_nor_aws_variables_unless_they_are_passed() {
     assert_eq!(sandbox.run("transform a.csv --model worker.yaml").ok(), PEOPLE.replace("pro", "AWS_REGION"));
 }
 
-/// Answers each request with the next of these heads, and with the request's own body. Gives the heads that it got.
+/// Answers each request with the next of these heads, and with the request's own body, and after them
+/// hangs up. Gives the heads that it got.
 fn serve(heads: &'static [&'static str]) -> (Sandbox, mpsc::Receiver<String>) {
     let mut heads = heads.iter();
-    let (url, requests) = listen(move |_, body| Some(response(heads.next()?, &body.replace("pro", "PRO"))));
+    let (url, requests) = listen(move |_, body| {
+        Some(heads.next().map_or(String::new(), |head| response(head, &body.replace("pro", "PRO"))))
+    });
     let worker = format!(
         "{{http: '{url}/x', headers: {{authorization: '${{SCRUBLINE_KEY}}'}}, max_retries: 1, timeout_secs: 5}}"
     );

@@ -287,7 +287,12 @@ impl<'a> Cell<'a> {
     /// Replaces the changed parts of `value` where they stand, if that needs no thought about quotes.
     #[inline]
     pub fn splice_spans(&self, value: &str, edits: &Edits, delimiter: u8, splice: &mut Splice) -> bool {
-        if !is_plain(edits.text.as_bytes(), 0, delimiter) || edits.spans().any(|(_, new)| new.trim_ascii().is_empty()) {
+        // A cell such as `"Big" Jim` could lose the second of its quotes.
+        let opens_a_quote = !self.is_quoted && value.starts_with('"');
+        if opens_a_quote
+            || !is_plain(edits.text.as_bytes(), 0, delimiter)
+            || edits.spans().any(|(_, new)| new.trim_ascii().is_empty())
+        {
             return false;
         }
         let (mut counted, mut shift) = (0, self.range.start);

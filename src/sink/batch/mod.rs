@@ -170,6 +170,8 @@ pub struct Batch {
     next_number: AtomicU64,
     /// One for each closed batch that may be waiting.
     room: Arc<Semaphore>,
+    /// An input that waits for room holds a thread, and some must be left to store the batches.
+    adders: Semaphore,
     uploads: TaskTracker,
     /// Batches that could not be stored.
     pub failures: AtomicU64,
@@ -183,6 +185,7 @@ impl Batch {
     pub fn new(destination: Destination, settings: BatchSettings, budget: Arc<BatchBudget>) -> Arc<Self> {
         let (open, next_number, uploads, failures, patient_until) = Default::default();
         let (room, runtime) = (Arc::new(Semaphore::new(MAX_CLOSED)), Handle::current());
+        let adders = Semaphore::new(2 * budget.threads.count());
         Arc::new_cyclic(|itself| Self {
             destination,
             settings,
@@ -190,6 +193,7 @@ impl Batch {
             open,
             next_number,
             room,
+            adders,
             uploads,
             failures,
             patient_until,
@@ -234,8 +238,13 @@ impl Batch {
         Ok(())
     }
 
-    /// Adds the records of an input. It blocks.
-    pub fn add(&self, Contribution { mut lines, source, format, time }: Contribution) -> Result<Receipt, Fault> {
+    /// Adds the records of an input.
+    pub async fn add(self: &Arc<Self>, contribution: Contribution) -> Result<Receipt, Fault> {
+        let (_turn, batch) = (self.adders.acquire().await, self.clone());
+        tokio::task::spawn_blocking(move || batch.add_blocking(contribution)).await.map_err(|_| Cause::Panic)?
+    }
+
+    fn add_blocking(&self, Contribution { mut lines, source, format, time }: Contribution) -> Result<Receipt, Fault> {
         self.check_each_fits(&mut lines)?;
         self.settings.stamp.column.iter().try_for_each(|column| check_is_free(column, &mut lines))?;
         let size = lines.seek(SeekFrom::End(0))? as usize;
