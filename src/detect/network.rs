@@ -44,11 +44,11 @@ impl Scan<'_> {
         let without_port =
             text.rsplit_once(':').filter(|(address, _)| !address.contains("::")).map(|(address, _)| address);
         let address = [Some(text), without_port].into_iter().flatten().find(|text| text.parse::<Ipv6Addr>().is_ok());
-        match address.filter(|address| is_more_than_a_slice(address)) {
-            Some(address) => Some(self.add(range.start..range.start + address.len(), Entity::IP, 0.9)),
-            // Nothing within a malformed address is tried again.
-            None => Some(range.end),
+        if let Some(address) = address.filter(|address| is_more_than_a_slice(address)) {
+            self.add(range.start..range.start + address.len(), Entity::IP, 0.9);
         }
+        // Neither the port nor anything within a malformed address is tried again.
+        Some(range.end)
     }
 
     /// The whole run of hex groups and colons around `word`.

@@ -33,7 +33,9 @@ pub fn scan(text: &str, search: &Search, found: &mut Vec<Finding>) {
     if text.len() >= LEAST_BYTES {
         let mut done = 0;
         while let Some(at) = ANCHORS.find(scan.bytes, done) {
-            done = if scan.bytes[at] == b'@' { scan.at_sign(at) } else { scan.at_digit(done, at) };
+            let end = if scan.bytes[at] == b'@' { scan.at_sign(at) } else { scan.at_digit(done, at) };
+            // A reader that looks back can find something that ends before the anchor.
+            done = end.max(at + 1);
         }
         if search.needs.literals {
             literals::find(&mut scan);

@@ -259,6 +259,7 @@ fn accounts_and_sessions_are_found_in_logs() {
         "Cookie: theme=dark; sessionid=«9f8e7d6c»; remember=«a8f5f167f44f4964e6c9»",
         "Cookie: lang=en; password=«Tr0ub4dor»; username=«jsmith85»; sid=«9f8e7d6c»",
         "MYSQL_PWD=«/xkqlmw» UID=sa;PWD=«/xkqlmw» UID=sa; PWD=«/xK9q2Lm7»",
+        "from /«2001:db8:0:0:0:0:0:1»:8080 and /«2001:db8:0:0:0:0:0:2»:52211",
         "IP «203.0.113.9».52211 > «198.51.100.7».443: tcp 0",
         "2024-03-09T16:00:00.250+01:00 «415-555-0132» 2024-03-09 16:00:00,«512-40-8837»",
         "born «1984-03-19T00:00:00Z», am «19.03.1984» geboren",
